@@ -1,0 +1,86 @@
+"""SQL as text: where statements end and where CTEs go. It never reformats what the user wrote.
+
+A full parser is too slow for every node and knows no dialect completely; these jobs only need to
+tell code from strings and comments.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+_TOKEN = re.compile(
+    r"""
+      (?P<comment>--[^\n]*)
+    | (?P<block>/\*)
+    | [eE]'(?:[^'\\]++|\\.|'')*+'?
+    | '[^']*+'?
+    | "[^"]*+"?
+    | \$(?P<tag>(?:[^\W\d]\w*)?)\$.*?(?:\$(?P=tag)\$|\Z)
+    | \w[\w$]*
+    | \S
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_BLOCK_EDGE = re.compile(r"/\*|\*/")
+_QUERY_WORDS = frozenset({"select", "with", "from", "values", "table", "pivot", "unpivot", "("})
+_TRANSACTION_WORDS = frozenset({"begin", "start", "commit", "end", "rollback", "abort"})
+
+
+def tokens(sql: str) -> Iterator[re.Match[str]]:
+    """Words, strings and punctuation, without the comments."""
+    position = 0
+    while token := _TOKEN.search(sql, position):
+        position = token.end()
+        if token["block"]:
+            position = _end_of_block_comment(sql, position)
+        elif not token["comment"]:
+            yield token
+
+
+def _end_of_block_comment(sql: str, position: int) -> int:
+    depth = 1
+    for edge in _BLOCK_EDGE.finditer(sql, position):
+        depth += 1 if edge[0] == "/*" else -1
+        if not depth:
+            return edge.end()
+    return len(sql)
+
+
+def statements(sql: str) -> list[str]:
+    """Each statement that holds code, without its semicolon."""
+    if ";" not in sql:
+        return [sql] if first_word(sql) else []
+    ends = [token.start() for token in tokens(sql) if token[0] == ";"]
+    starts = [0, *(end + 1 for end in ends)]
+    pieces = (sql[start:end] for start, end in zip(starts, [*ends, len(sql)], strict=True))
+    return [piece for piece in pieces if first_word(piece)]
+
+
+def first_word(sql: str) -> str:
+    return next((token[0].lower() for token in tokens(sql)), "")
+
+
+def is_query(statement: str) -> bool:
+    return first_word(statement) in _QUERY_WORDS
+
+
+def controls_transaction(statement: str) -> bool:
+    return first_word(statement) in _TRANSACTION_WORDS
+
+
+def enclosed(query: str) -> str:
+    """`query` in brackets. Its lines keep their numbers, and a final comment hides nothing."""
+    return f"({query}\n)"
+
+
+def cte_opening(query: str) -> tuple[str, str, str]:
+    """The text before, and the joint and text after, CTEs that are put first in `query`."""
+    words = tokens(query)
+    first = next(words, None)
+    if first is None or first[0].lower() != "with":
+        return "with ", " ", query
+    second = next(words, None)
+    if second and second[0].lower() == "recursive":
+        first = second
+    return query[: first.end()] + " ", ", ", query[first.end() :].lstrip(" ")

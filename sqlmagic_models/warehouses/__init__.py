@@ -1,0 +1,20 @@
+"""The warehouses that a target can name. A driver is imported when its warehouse is first used."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from sqlmagic_models.target import Target
+from sqlmagic_models.warehouses.base import Connection, Response, Warehouse
+
+__all__ = ["Connection", "Response", "Warehouse", "open_warehouse"]
+
+
+def open_warehouse(target: Target, root: Path) -> Warehouse:
+    if target.type == "postgres":
+        from sqlmagic_models.warehouses.postgres import PostgresWarehouse
+
+        return PostgresWarehouse(target, root)
+    from sqlmagic_models.warehouses.duckdb import DuckDBWarehouse
+
+    return DuckDBWarehouse(target, root)

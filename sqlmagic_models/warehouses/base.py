@@ -1,0 +1,202 @@
+"""What the engine asks of a warehouse."""
+
+from __future__ import annotations
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from sqlmagic_models import sqltext
+from sqlmagic_models.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.relations import Column, Relation
+from sqlmagic_models.target import Target
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True, slots=True)
+class Capabilities:
+    materialized_views: bool = False
+    unlogged_tables: bool = False
+    grants: bool = False
+    external_files: bool = False
+    # Constraints can be added to a table that exists.
+    adds_constraints: bool = False
+    # A join on `is not distinct from` is a hash join, not a nested loop.
+    hashes_null_safe_joins: bool = False
+    max_name_bytes: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """The outcome of a statement; `names` and `rows` are empty unless it returned rows."""
+
+    message: str = "OK"
+    rows_affected: int | None = None
+    names: Sequence[str] = ()
+    rows: Sequence[tuple[Any, ...]] = ()
+
+
+class Connection(ABC):
+    """One thread's line to the warehouse. Outside `transaction`, each statement commits."""
+
+    capabilities: ClassVar[Capabilities]
+
+    def __init__(self) -> None:
+        self.in_transaction = False
+        self.rehearsing = False
+        self.cancelled = False
+
+    def execute(self, sql: str) -> Response:
+        """Run any number of statements, and give the outcome of the last."""
+        self._refuse_if_cancelled()
+        if not self.in_transaction:
+            return self._execute(sql) if sqltext.first_word(sql) else Response()
+        # A `commit` in a hook or macro would publish half a build, or let a preview write.
+        response = Response()
+        for statement in sqltext.statements(sql):
+            if not sqltext.controls_transaction(statement):
+                response = self._execute(statement)
+        return response
+
+    def fetch(self, query: str) -> pa.Table:
+        """All rows of one query. See `frames` for how to pass values that Arrow cannot hold."""
+        self._refuse_if_cancelled()
+        return self._fetch(query)
+
+    @contextmanager
+    def transaction(self, *, rehearsal: bool = False) -> Iterator[None]:
+        """All or nothing. A rehearsal is always rolled back."""
+        self._refuse_if_cancelled()
+        self.in_transaction, self.rehearsing = True, rehearsal
+        try:
+            self._execute("begin")
+            yield
+            self._refuse_if_cancelled()
+            self._execute("rollback" if rehearsal else "commit")
+        except BaseException:
+            with suppress(SqlmagicError):  # the first error is the one to report
+                self._execute("rollback")
+            raise
+        finally:
+            self.in_transaction = self.rehearsing = False
+
+    def cancel(self) -> None:
+        """Stop the running statement and refuse any more. Called from another thread."""
+        self.cancelled = True
+        self._interrupt()
+
+    def _refuse_if_cancelled(self) -> None:
+        if self.cancelled:
+            raise WarehouseError("Cancelled.")
+
+    def lock(self, relation: Relation) -> AbstractContextManager[object]:
+        """Keep other processes of ours from building `relation`; wait for any that is."""
+        return nullcontext()
+
+    def create_schema(self, schema: Relation) -> None:
+        """Make the schema unless it exists."""
+        self.execute(f"create schema if not exists {schema.without_identifier()}")
+
+    def drop(self, relation: Relation) -> None:
+        self.execute(f"drop {relation.keyword} if exists {relation.render()}")
+
+    def rename(self, relation: Relation, to: Relation) -> None:
+        name = to.include(database=False, schema=False).render()
+        self.execute(f"alter {relation.keyword} {relation.render()} rename to {name}")
+
+    def swap(
+        self, staged: Relation, existing: Relation, rebuilt_later: Callable[[Relation], bool]
+    ) -> None:
+        """In the open transaction, put `staged` in the place of `existing`, of any kind.
+
+        Views on `existing` go on working. If one cannot, this raises and names it, unless it is
+        `rebuilt_later` by the running command.
+        """
+        self.drop(existing)
+        self.rename(staged, existing)
+
+    @abstractmethod
+    def find(self, relation: Relation) -> Relation | None:
+        """`relation` with its type filled in, or None if it is absent. A failed lookup raises."""
+
+    @abstractmethod
+    def relations(self, schema: Relation) -> list[Relation]:
+        """The tables and views in the schema of `schema`."""
+
+    @abstractmethod
+    def schemas(self, database: str | None) -> list[str]: ...
+
+    @abstractmethod
+    def columns(self, relation: Relation) -> list[Column]:
+        """In table order; empty if there is no such relation. No schema means a temporary one."""
+
+    @abstractmethod
+    def describe(self, query: str) -> list[Column]:
+        """The columns that `query` would give, without running it."""
+
+    @abstractmethod
+    def load(self, relation: Relation, rows: pa.Table) -> None:
+        """Append `rows` to a table, column by position. The warehouse casts text to its types."""
+
+    @abstractmethod
+    def expose(self, name: str, rows: pa.Table) -> AbstractContextManager[object]:
+        """Let this connection's queries read `rows` as `name`, for the length of the block."""
+
+    @abstractmethod
+    def _execute(self, sql: str) -> Response:
+        """Raises WarehouseError, or UnreachableError if the connection is lost."""
+
+    @abstractmethod
+    def _fetch(self, query: str) -> pa.Table: ...
+
+    @abstractmethod
+    def _interrupt(self) -> None: ...
+
+
+class Warehouse(ABC):
+    """Hands out connections. Nothing connects until the first one is asked for."""
+
+    def __init__(self, target: Target, root: Path) -> None:
+        self.target = target
+        self.root = root
+        self._busy: set[Connection] = set()
+        self._guard = threading.Lock()
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """A connection for one node or query, with no settings left over from the last."""
+        connection = self._acquire()
+        with self._guard:
+            self._busy.add(connection)
+        try:
+            yield connection
+        finally:
+            with self._guard:
+                self._busy.discard(connection)
+            self._release(connection)
+
+    def cancel(self) -> None:
+        """Stop what every connection in use is doing."""
+        with self._guard:
+            for connection in self._busy:
+                connection.cancel()
+
+    @abstractmethod
+    def rest(self) -> None:
+        """A command has ended: let go of whatever would block another process."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _acquire(self) -> Connection:
+        """Raises UnreachableError. Called from any thread."""
+
+    @abstractmethod
+    def _release(self, connection: Connection) -> None: ...
