@@ -1,0 +1,88 @@
+"""Small helpers over Arrow arrays of strings.
+
+Nothing here hands Arrow a Python value to convert, because that makes it import pandas.
+"""
+
+from __future__ import annotations
+
+import re
+from array import array
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import accumulate
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A column whose `values` every warehouse casts to `type` alike."""
+
+    type: str
+    values: pa.Array
+    note: str = ""  # Follows the column's name in a sentence.
+
+
+class CellError(Exception):
+    """A value that cannot be loaded. The caller knows its column and its line."""
+
+    def __init__(self, row: int, problem: str, hint: str) -> None:
+        super().__init__(problem)
+        self.row = row
+        self.problem = problem
+        self.hint = hint
+
+
+def strings(values: list[str]) -> pa.Array:
+    encoded = [value.encode() for value in values]
+    offsets = array("i", accumulate(map(len, encoded), initial=0))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(values), buffers)
+
+
+def first_value(values: pa.Array) -> str:
+    """The first value that is not NULL, or the empty string."""
+    present = values[:1].drop_null() or values.drop_null()
+    return str(present[0].as_py()) if present else ""
+
+
+def first_row(mask: pa.Array) -> int | None:
+    return int(pc.indices_nonzero(mask)[0].as_py()) if mask.true_count else None
+
+
+def matches(values: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(values, f"^(?:{pattern})$")
+
+
+def all_match(values: pa.Array, pattern: str) -> bool:
+    """Whether there are values, and all fit. The first settles most columns without a scan."""
+    if not re.fullmatch(pattern, first_value(values), re.ASCII):
+        return False
+    return not matches(values, pattern).false_count
+
+
+def any_holds(values: pa.Array, characters: str) -> bool:
+    """Whether any value holds one of `characters`."""
+    data = values.drop_null().buffers()[2]
+    joined = data.to_pybytes() if data else b""
+    return any(character.encode() in joined for character in characters)
+
+
+def replace(values: pa.Array, pattern: str, replacement: str = "") -> pa.Array:
+    return pc.replace_substring_regex(values, pattern, replacement)
+
+
+def null_where(mask: pa.Array, values: pa.Array) -> pa.Array:
+    return pc.if_else(mask, pa.nulls(1, pa.string())[0], values) if mask.true_count else values
+
+
+def map_distinct(values: pa.Array, change: Callable[[str], str]) -> pa.Array:
+    """For rare spellings that no kernel reads: Python sees each distinct value once."""
+    encoded = values.dictionary_encode()
+    changed = [change(value) for value in encoded.dictionary.to_pylist()]
+    return strings(changed).take(encoded.indices)
+
+
+def longest(values: pa.Array) -> int:
+    return int(pc.max(pc.binary_length(values)).as_py() or 0)
