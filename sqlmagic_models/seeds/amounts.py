@@ -17,6 +17,8 @@ from sqlmagic_models.seeds.arrays import (
     replace,
 )
 
+# Spreadsheets switch to these where the comma is the decimal mark.
+_DECIMAL_COMMA_DELIMITERS = ";\t"
 _UNITS = "$£€¥¢₹₩₪₫₭₮₦₱₡₤฿%"
 _SPACES = " \u00a0\u202f"
 _WITH_POINT = r"-?(?:(?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+)(?:\.\d+)?|\.\d+)"
@@ -35,7 +37,8 @@ class Notation:
 
     def respell(self, values: pa.Array) -> pa.Array | None:
         """The values as plain numbers, or None if they need no change or are not amounts."""
-        if not all_match(values, _MARKED):
+        marks = f"{_UNITS}{_SPACES},{'.' if self._delimiter in _DECIMAL_COMMA_DELIMITERS else ''}"
+        if not any_holds(values, marks) or not all_match(values, _MARKED):
             return None
         bare = _without_unit(values)
         plain = self.without_decimal_commas(bare)
@@ -45,8 +48,7 @@ class Notation:
 
     def without_decimal_commas(self, values: pa.Array) -> pa.Array | None:
         """None unless the values are in the notation of `1.234,5`."""
-        # Spreadsheets switch to these delimiters where the comma is the decimal mark.
-        if self._delimiter not in ";\t" or not any_holds(values, ".,"):
+        if self._delimiter not in _DECIMAL_COMMA_DELIMITERS or not any_holds(values, ".,"):
             return None
         if not all_match(values, _WITH_COMMA):
             return None

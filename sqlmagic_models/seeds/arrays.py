@@ -63,10 +63,10 @@ def all_match(values: pa.Array, pattern: str) -> bool:
 
 
 def any_holds(values: pa.Array, characters: str) -> bool:
-    """Whether any value holds one of `characters`."""
+    """Whether any value holds one of `characters`. Reads the whole buffer, so not for slices."""
     data = values.drop_null().buffers()[2]
-    joined = data.to_pybytes() if data else b""
-    return any(character.encode() in joined for character in characters)
+    joined = str(data or b"", "utf-8")
+    return any(character in joined for character in characters)
 
 
 def replace(values: pa.Array, pattern: str, replacement: str = "") -> pa.Array:

@@ -26,30 +26,31 @@ class Cells:
     layout: Layout
     columns: dict[str, pa.Array]  # A bare `null` is NULL; an empty cell is still ''.
     notes: list[str]
+    kept: pa.Array | None  # Which of the file's rows are in `columns`, if not all.
 
     def line_of(self, row: int) -> int:
-        return _line_of(self.layout, row)
+        return _line_of(
+            self.layout, pc.indices_nonzero(self.kept)[row].as_py() if self.kept else row
+        )
 
 
 def read_cells(layout: Layout) -> Cells:
     notes = layout.notes
-    columns = _read_columns(layout)
+    named = _name_columns(layout, _read_columns(layout), notes)
+    kept = None
     if layout.width == 1:
         body = layout.source.text[layout.header.end :].rstrip()
-        if re.search(r"(?m)^[ \t]*\n", body):
+        if re.search(r"(?m)^[ \t]*\n", re.sub(r'"[^"]*"', "x", body)):
             notes.append('Blank lines are not rows. Write `null` or "" for a row that is NULL.')
-    elif (blank := _blank_rows(columns)).true_count:
-        columns = [column.filter(pc.invert(blank)) for column in columns]
-        notes.append(
-            f"Skipped {blank.true_count} row(s) of only separators. "
-            "Write `null` in a cell to keep such a row."
-        )
-    named = _name_columns(layout, columns, notes)
+    elif kept := _rows_to_keep(list(named.values()), notes):
+        named = {name: column.filter(kept) for name, column in named.items()}
     if last := next(iter(named.values()))[-1:].drop_null():
         label = last[0].as_py()
         if re.fullmatch(r"(?i)\s*(grand )?totals?:?\s*", label):
-            notes.append(f"The last row, {shown(label)}, is loaded as data. Remove it if a sum.")
-    return Cells(layout, named, notes)
+            notes.append(
+                f"The last row, {shown(label)}, is loaded as data. Remove it if it is a sum."
+            )
+    return Cells(layout, named, notes, kept)
 
 
 def _read_columns(layout: Layout) -> list[pa.Array]:
@@ -69,7 +70,13 @@ def _parse(body: str, delimiter: str, layout: Layout) -> list[pa.Array]:
     table = csv.read_csv(
         pa.BufferReader(data),
         csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-        csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+        csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=True,
+            invalid_row_handler=lambda row: (
+                "error" if row.text.strip(f" \t{delimiter}") else "skip"
+            ),
+        ),
         csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()),
             null_values=_NULL_WORDS,
@@ -101,8 +108,9 @@ def _tidy_lines(layout: Layout) -> Iterator[str]:
 
 def _data_rows(layout: Layout) -> Iterator[Record]:
     for row in layout.rows():
-        # `""` is how pandas writes a NULL in a file of one column.
-        if not row.is_blank or (layout.width == len(row.fields) == 1 and row.fields[0].strip()):
+        # A record of blanks as wide as the table may be a row of NULLs. A blank line is not.
+        is_line_of_spaces = len(row.fields) == 1 and not row.fields[0].strip()
+        if (len(row.fields) == layout.width and not is_line_of_spaces) or not row.is_blank:
             yield row
 
 
@@ -114,18 +122,34 @@ def _is_blank(column: pa.Array) -> pa.Array:
     return pc.and_kleene(column.is_valid(), matches(column, _BLANK))
 
 
-def _blank_rows(columns: list[pa.Array]) -> pa.Array:
-    blank = _is_blank(columns[0])
+def _rows_to_keep(columns: list[pa.Array], notes: list[str]) -> pa.Array | None:
+    """Drops rows of only separators that are padding. None if there are no such rows.
+
+    Spreadsheets pad below a table and between its parts. Test fixtures mean a row of NULLs, and
+    give themselves away by leaving the first column empty on other rows too.
+    """
+    blank = first_is_blank = _is_blank(columns[0])
     for column in columns[1:]:
-        if not blank.true_count:
-            break
-        blank = pc.and_(blank, _is_blank(column))
-    return blank
+        if blank.true_count:
+            blank = pc.and_(blank, _is_blank(column))
+    if not blank.true_count:
+        return None
+    kept = filled = pc.invert(blank)
+    if first_is_blank.true_count > blank.true_count:
+        kept = pc.cumulative_max(filled[::-1].cast(pa.int8())).cast(pa.bool_())[::-1]
+    if nulls := kept.true_count - filled.true_count:
+        notes.append(f"Loaded {nulls} row(s) of only separators as NULLs.")
+    if kept.false_count:
+        notes.append(
+            f"Skipped {kept.false_count} row(s) of only separators. "
+            "Write `null` in a cell to keep such a row."
+        )
+    return kept
 
 
 def _name_columns(layout: Layout, columns: list[pa.Array], notes: list[str]) -> dict[str, pa.Array]:
     header = layout.header
-    names = [name.lstrip("\ufeff") for name in header.cells[: len(columns)]]
+    names = header.cells[: len(columns)]
     named: dict[str, pa.Array] = {}
     numbers: dict[str, int] = {}
     for number, (name, column) in enumerate(zip_longest(names, columns), 1):

@@ -16,6 +16,7 @@ from sqlmagic_models.seeds.arrays import (
     CellError,
     Typed,
     all_match,
+    any_holds,
     first_row,
     first_value,
     matches,
@@ -33,6 +34,7 @@ _BOOLEAN = "(?i:true|false)"
 _NUMBER_LIKE = r"[-+]?(?:\d+\.?\d*|\.\d+)"
 _DECORATED_NUMBER = r"[-\x{2212}(]?[\d.,\pZ]*\d[-)]?"
 _VALUES_SAMPLED = 100
+_STRAY_VALUES = 10  # With more distinct ones, the column holds codes, such as postcodes.
 
 
 def type_columns(cells: Cells, column_types: Mapping[str, str]) -> tuple[list[Typed], list[str]]:
@@ -86,10 +88,16 @@ def _is_empty(values: pa.Array) -> pa.Array:
     return pc.equal(values, strings([""])[0])
 
 
+def _is_null_word(values: pa.Array) -> pa.Array:
+    return pc.equal(pc.ascii_lower(values), strings(["null"])[0])
+
+
 def _trimmed(raw: pa.Array) -> pa.Array:
     """The values as any type but text sees them."""
     values = pc.utf8_trim_whitespace(raw)
-    nulls = pc.is_in(pc.ascii_lower(values), value_set=strings(["", "null"]))
+    nulls = _is_empty(values)
+    if any_holds(values, "uU"):
+        nulls = pc.or_(nulls, _is_null_word(values))
     return null_where(nulls, values)
 
 
@@ -117,6 +125,8 @@ def _declared(sql_type: str, raw: pa.Array, values: pa.Array, notation: Notation
     # A quoted "null" is a value in JSON or an enum, and in nothing else.
     if _is(sql_type, r"jsonb?|enum.*"):
         return Typed(sql_type, null_where(_is_empty(pc.utf8_trim_whitespace(raw)), raw))
+    if _is(sql_type, "bool(?:ean)?|uuid"):
+        return Typed(sql_type, values)
     return Typed(sql_type, null_where(values.is_null(), raw))
 
 
@@ -151,8 +161,7 @@ def _respelled(typed: Typed, values: pa.Array) -> Typed:
 def _text(raw: pa.Array, values: pa.Array) -> Typed:
     if values.null_count > raw.null_count:
         # Arrow has taken the bare `null`s, so one that is left without spaces was quoted.
-        is_word = pc.equal(pc.ascii_lower(raw), strings(["null"])[0])
-        raw = null_where(pc.and_not(values.is_null(), is_word), raw)
+        raw = null_where(pc.and_not(values.is_null(), _is_null_word(raw)), raw)
     return Typed("text", raw, _why_text(values))
 
 
@@ -168,10 +177,11 @@ def _why_text(values: pa.Array) -> str:
         )
     for kind, pattern in (("number", _NUMBER_LIKE), ("date", dates.ISO_LIKE)):
         if matches(sample, pattern).true_count * 2 >= len(sample):
-            if (row := first_row(pc.invert(matches(values, pattern)))) is None:
+            odd = pc.unique(values.filter(pc.invert(matches(values, pattern))))
+            if not 0 < len(odd) <= _STRAY_VALUES:
                 return ""
-            return f"stays text, because {shown(values[row].as_py())} is not a plain {kind}."
-    if not matches(sample, _DECORATED_NUMBER).false_count:
+            return f"stays text, because {shown(first_value(odd))} is not a plain {kind}."
+    if not matches(sample, _DECORATED_NUMBER).false_count and not all_match(sample, r"[\d.]+"):
         row = first_row(pc.invert(matches(sample, _NUMBER_LIKE))) or 0
         return f"stays text, because {shown(sample[row].as_py())} is not a plain number."
     return ""

@@ -49,14 +49,23 @@ class Layout:
             f"Skipped line {title.line}, above the header: {shown(' '.join(title.filled))}."
             for title in self.titles
         ]
-        names = self.header.filled
-        others = [mark for mark in _DELIMITERS if mark != self.delimiter and mark in names[0]]
-        if len(names) == 1 and others:
+        if rival := self._rival_delimiter():
             notes.append(
-                f"The seed has one column, {shown(names[0])}. "
-                f"If {others[0]!r} separates columns, set `delimiter` to it."
+                f"Read as {self.width} column(s), the first being {shown(self.header.filled[0])}. "
+                f"If {rival!r} separates columns, set `delimiter` to it and start at the header."
             )
         return notes
+
+    def _rival_delimiter(self) -> str | None:
+        """A delimiter that the file may have been meant to have."""
+        lines = ["".join(record.cells) for record in (self.header, *self.sample)]
+        if self.width > 1:
+            return "," if not self.is_expected and all("," in line for line in lines) else None
+        could_be_title = " " in lines[0] and len(lines) > 2
+        for mark in _DELIMITERS:
+            if mark in lines[0] or (could_be_title and all(mark in line for line in lines[1:])):
+                return mark
+        return None
 
     def rows(self) -> Iterator[Record]:
         return read_records(self.source, self.delimiter, self.header.end, spaced=self.spaced)
@@ -103,11 +112,14 @@ def _best_layout(source: Source) -> Layout:
     return best
 
 
-def _merit(layout: Layout) -> tuple[bool, bool, int]:
-    """A table whose rows fit beats one with faults, which beats one column. Ties go to commas."""
+def _merit(layout: Layout) -> tuple[int, ...]:
+    """A table whose rows fit beats one with faults, which beats one column."""
     widths = [len(row.fields) for row in layout.sample]
-    splits = layout.width > 1 and (layout.is_expected or max(widths, default=2) > 1)
-    return splits, splits and set(widths) <= {layout.width}, layout.width if splits else 0
+    if layout.width == 1 or (not layout.is_expected and max(widths, default=2) == 1):
+        return 0, layout.is_expected
+    fits = set(widths) <= {layout.width}
+    # In a tie, the commas are decimal marks or punctuation more often than semicolons are.
+    return 1, fits, not layout.titles, layout.width, layout.delimiter in ";\t"
 
 
 def _layout(source: Source, delimiter: str, expected: str, start: int = 0) -> Layout:
@@ -117,17 +129,22 @@ def _layout(source: Source, delimiter: str, expected: str, start: int = 0) -> La
 
     if not (first := first_records(1, spaced=False)):
         raise source.error("The seed is empty.", 1, "Its first line must name the columns.")
-    later_names = first[0].fields[1:]
-    spaced = any(map(str.strip, later_names)) and all(name[:1] == " " for name in later_names)
+    spaced = _is_spaced(first[0])
     records = first_records(_RECORDS_SAMPLED, spaced)
     is_expected = delimiter == expected
     at = _header_index(records, is_expected)
     if at:
-        spaced = all(name[:1] == " " for name in records[at].fields[1:])
-        records = first_records(_RECORDS_SAMPLED, spaced)
+        spaced = _is_spaced(records[at])
+        start = records[at - 1].end
+        records[at:] = first_records(_RECORDS_SAMPLED, spaced)
     return Layout(
         source, delimiter, is_expected, spaced, records[:at], records[at], records[at + 1 :]
     )
+
+
+def _is_spaced(header: Record) -> bool:
+    names = [name for name in header.fields[1:] if name.strip()]
+    return bool(names) and all(name.startswith(" ") for name in names)
 
 
 def _header_index(records: list[Record], is_expected: bool) -> int:

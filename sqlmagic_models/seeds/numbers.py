@@ -88,10 +88,10 @@ def _plain(values: pa.Array) -> pa.Array:
 
 
 def _exact_type(plain: pa.Array) -> Typed | None:
-    for sql_type, arrow_type in (("integer", pa.int32()), ("bigint", pa.int64())):
+    if longest(plain) <= len(str(-(2**63))) and not any_holds(plain, "."):
         with suppress(pa.ArrowInvalid):
-            plain.cast(arrow_type)
-            return Typed(sql_type, plain)
+            low, high = pc.min_max(plain.cast(pa.int64())).as_py().values()
+            return Typed("integer" if -(2**31) <= low <= high < 2**31 else "bigint", plain)
     scale = longest(replace(plain, r"^[^.]*\.?"))
     precision = scale + longest(replace(plain, r"^-?0?|\..*"))
     return Typed(f"numeric({precision},{scale})", plain) if precision <= _NUMERIC_DIGITS else None

@@ -40,7 +40,7 @@ def decode(content: bytes, path: str) -> Source:
         if content.startswith(signature):
             raise SqlmagicError(f"The seed is {kind}, not CSV text.", Place(path, 1), hint=hint)
     try:
-        text = content.decode("utf-8-sig")
+        text = content.decode("utf-8-sig").lstrip("\ufeff")  # Some tools add a second mark.
     except UnicodeDecodeError as error:
         raise SqlmagicError(
             f"The seed is not UTF-8 text: it holds the byte 0x{error.object[error.start]:02X}.",
