@@ -7,10 +7,14 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from contextlib import closing
 from pathlib import Path
 
 import psycopg2
+
+from sqlmagic_models.target import Target
+from sqlmagic_models.warehouses import open_warehouse
 
 HOST = "127.0.0.1"
 _ACCESS = f"""
@@ -93,6 +97,24 @@ class Cluster:
             "schema": "main",
             "threads": 4,
         }
+
+    def warehouse(self, dbname, **changes):
+        """A warehouse with no project around it, for a `with` block."""
+        settings = self.output(dbname) | changes
+        settings["database"] = settings.pop("dbname")
+        target = Target("dev", "test", "postgres", dbname, "main", 4, settings)
+        return closing(open_warehouse(target, self._home))
+
+    def wait_until(self, condition, seconds=10):
+        """Wait for a condition in SQL, such as one on pg_stat_activity."""
+        deadline = time.monotonic() + seconds
+        with closing(self.connect("postgres")) as admin, admin.cursor() as cursor:
+            while time.monotonic() < deadline:
+                cursor.execute(f"select {condition}")
+                if cursor.fetchone()[0]:
+                    return
+                time.sleep(0.01)
+        raise TimeoutError(f"Still not true: {condition}")
 
     def _run(self, program, *arguments):
         done = subprocess.run(

@@ -1,0 +1,83 @@
+"""From a profile's fields to an open session."""
+
+from __future__ import annotations
+
+import threading
+from concurrent.futures import Future, wait
+from typing import Any
+
+import psycopg2
+
+from sqlmagic_models.errors import SqlmagicError, UnreachableError, WarehouseError
+from sqlmagic_models.target import Target
+from sqlmagic_models.warehouses.postgres.session import Session
+
+_DEFAULTS: dict[str, Any] = {
+    "port": 5432,
+    "connect_timeout": 10,
+    "application_name": "dbt",
+    "retries": 1,
+}
+_LIBPQ_FIELDS = (
+    *("host", "port", "user", "password", "connect_timeout", "application_name"),
+    *("sslmode", "sslcert", "sslkey", "sslrootcert", "keepalives_idle"),
+)
+_POLL_SECONDS = 0.05
+
+
+def connect(target: Target, cancelled: threading.Event) -> Session:
+    """Tries again `retries` times: at once, then after 1, 4, 9... seconds."""
+    settings = _DEFAULTS | {k: v for k, v in target.settings.items() if v not in (None, "")}
+    reason = ""
+    for attempt in range(max(0, int(settings["retries"])) + 1):
+        if cancelled.wait(max(0, attempt - 1) ** 2):
+            raise WarehouseError("Cancelled.")
+        try:
+            return _open_unless_cancelled(target.database, settings, cancelled)
+        except (psycopg2.Error, SqlmagicError) as error:
+            reason = _reason(error)
+    if cancelled.is_set():
+        raise WarehouseError("Cancelled.")
+    # Raised out here so that the driver's error, which holds the connection, is not its context.
+    raise UnreachableError(
+        f"Cannot connect to Postgres at {settings.get('host')}:{settings['port']}: {reason}",
+        hint=f"Check that the server is running, and the output '{target.name}' of the profile "
+        f"'{target.profile_name}'.",
+    ) from None
+
+
+def _open_unless_cancelled(
+    database: str, settings: dict[str, Any], cancelled: threading.Event
+) -> Session:
+    """Nothing interrupts libpq while it connects, so that happens in a thread we can leave."""
+    opened: Future[Session] = Future()
+
+    def work() -> None:
+        try:
+            opened.set_result(_open(database, settings))
+        except Exception as error:
+            opened.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    while not wait([opened], _POLL_SECONDS).done:
+        if cancelled.is_set():
+            raise WarehouseError("Cancelled.")
+    return opened.result()
+
+
+def _open(database: str, settings: dict[str, Any]) -> Session:
+    fields: dict[str, Any] = {k: str(settings[k]) for k in _LIBPQ_FIELDS if k in settings}
+    if fields.get("keepalives_idle") == "0":  # means the system's default, but libpq rejects it
+        del fields["keepalives_idle"]
+    driver = psycopg2.connect(dbname=database, client_encoding="UTF8", **fields)
+    try:
+        return Session(driver, settings)
+    except BaseException:
+        driver.close()
+        raise
+
+
+def _reason(error: Exception) -> str:
+    """libpq's first line, without its own mention of the address."""
+    line = str(error).strip().partition("\n")[0]
+    return line.split(" failed: ", 1)[-1].removeprefix("FATAL:").strip()

@@ -1,0 +1,169 @@
+"""The warehouse protocol on one session: the catalog, locks, and the way to the bulk paths."""
+
+from __future__ import annotations
+
+import hashlib
+import string
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from psycopg2 import errorcodes
+
+from sqlmagic_models import sqltext
+from sqlmagic_models.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.relations import Column, Policy, Relation, literal, quote
+from sqlmagic_models.warehouses.base import Capabilities, Connection, Response
+from sqlmagic_models.warehouses.postgres import catalog, swapping
+from sqlmagic_models.warehouses.postgres.session import ServerError, Session
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_FOLD = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+class PostgresConnection(Connection):
+    capabilities = Capabilities(
+        materialized_views=True,
+        unlogged_tables=True,
+        grants=True,
+        adds_constraints=True,
+        max_name_bytes=63,
+    )
+
+    def __init__(self, session: Session, database: str) -> None:
+        super().__init__()
+        self.session = session
+        self.swapped = False
+        self._database = database
+
+    def lock(self, relation: Relation) -> AbstractContextManager[object]:
+        digest = hashlib.blake2b("\0".join(relation.key).encode(), digest_size=8).digest()
+        key = int.from_bytes(digest, signed=True)
+        return self._between(f"select pg_advisory_lock({key})", f"select pg_advisory_unlock({key})")
+
+    def create_schema(self, schema: Relation) -> None:
+        self._refuse_other_database(schema)
+        name = _schema_name(schema)
+        # `if not exists` needs the right to create, and fails if it loses a race.
+        if self.execute(f"select 1 from pg_namespace where nspname = {literal(name)}").rows:
+            return
+        try:
+            self.session.attempt(f"create schema {quote(name)}")
+        except ServerError as error:
+            if error.code not in (errorcodes.UNIQUE_VIOLATION, errorcodes.DUPLICATE_SCHEMA):
+                raise
+
+    def swap(
+        self, staged: Relation, existing: Relation, rebuilt_later: Callable[[Relation], bool]
+    ) -> None:
+        self._refuse_if_cancelled()
+        self.swapped = True
+        swapping.swap(
+            self.session,
+            staged,
+            existing,
+            lambda view: rebuilt_later(replace(view, database=self._database)),
+        )
+
+    def find(self, relation: Relation) -> Relation | None:
+        found = self.execute(catalog.kind_of(self._name(relation))).rows
+        kind = catalog.KINDS.get(found[0][0]) if found else None
+        return replace(relation, type=kind) if kind else None
+
+    def relations(self, schema: Relation) -> list[Relation]:
+        self._refuse_other_database(schema)
+        name = _schema_name(schema)
+        return [
+            Relation(self._database, name, identifier, catalog.KINDS[kind])
+            for identifier, kind in self.execute(catalog.relations_in(name)).rows
+        ]
+
+    def schemas(self, database: str | None) -> list[str]:
+        self._refuse_other_database(Relation(database and database.strip('"')))
+        return [name for (name,) in self.execute(catalog.SCHEMAS).rows]
+
+    def columns(self, relation: Relation) -> list[Column]:
+        found = self.execute(catalog.columns_of(self._name(relation))).rows
+        return [Column.from_description(name, kind) for name, kind in found]
+
+    def describe(self, query: str) -> list[Column]:
+        self._refuse_if_cancelled()
+        fields = catalog.fields_of(self.session, query)
+        if not fields:
+            return []
+        # The driver hides domains and some sizes, such as that of timestamp(3). A view has them.
+        names = ", ".join(f"c{position}" for position in range(len(fields)))
+        view = f"create temporary view described ({names}) as {sqltext.enclosed(query)}"
+        try:
+            rows = self.session.rehearse(f"{view}; {catalog.columns_of('pg_temp.described')}").rows
+        except ServerError:  # a read-only server, or a type that no view can have
+            rows = self.execute(catalog.types_of(fields)).rows
+        return [
+            Column.from_description(field.name, kind)
+            for field, (_, kind) in zip(fields, rows, strict=True)
+        ]
+
+    def load(self, relation: Relation, rows: pa.Table) -> None:
+        from sqlmagic_models.warehouses.postgres import loading
+
+        self._refuse_if_cancelled()
+        loading.load(self.session, self._name(relation), rows)
+
+    @contextmanager
+    def expose(self, name: str, rows: pa.Table) -> Iterator[None]:
+        from sqlmagic_models.warehouses.postgres import loading
+
+        table = f"pg_temp.{quote(name)}"
+        create = f"create temporary table {table} ({loading.column_definitions(rows.schema)})"
+        with self._between(create, f"drop table {table}"):
+            self.load(Relation(identifier=name), rows)
+            self.execute(f"analyze {table}")  # autovacuum cannot see temporary tables
+            yield
+
+    def _execute(self, sql: str) -> Response:
+        response = self.session.run(sql)
+        if sql == "commit" and response.message == "ROLLBACK":
+            raise WarehouseError("Nothing was committed, since an earlier statement failed.")
+        return response
+
+    def _fetch(self, query: str) -> pa.Table:
+        from sqlmagic_models.warehouses.postgres import fetching
+
+        return fetching.fetch(self.session, query)
+
+    def _interrupt(self) -> None:
+        self.session.interrupt()
+
+    @contextmanager
+    def _between(self, start: str, end: str) -> Iterator[None]:
+        self.execute(start)
+        try:
+            yield
+        finally:
+            with suppress(SqlmagicError):  # then a rollback or the session's reset does it
+                self.session.run(end)
+
+    def _name(self, relation: Relation) -> str:
+        self._refuse_other_database(relation)
+        name = relation.include(database=False).render()
+        return name if relation.schema else f"pg_temp.{name}"
+
+    def _refuse_other_database(self, relation: Relation) -> None:
+        name = relation.database
+        if name and _folded(name, relation.quote_policy.database) != self._database:
+            raise WarehouseError(
+                f"{replace(relation, include_policy=Policy()).render()} is not in the database "
+                f"'{self._database}', and Postgres cannot reach across databases.",
+                hint="Remove its `database` setting, or use a target for that database.",
+            )
+
+
+def _schema_name(relation: Relation) -> str:
+    return _folded(relation.schema or "", relation.quote_policy.schema)
+
+
+def _folded(name: str, quoted: bool) -> str:
+    return name if quoted else name.translate(_FOLD)

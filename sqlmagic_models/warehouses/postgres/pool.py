@@ -1,0 +1,75 @@
+"""Sessions that are kept from one node, and one command, to the next."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.target import Target
+from sqlmagic_models.warehouses.base import Connection, Warehouse
+from sqlmagic_models.warehouses.postgres.connecting import connect
+from sqlmagic_models.warehouses.postgres.connection import PostgresConnection
+from sqlmagic_models.warehouses.postgres.dependents import drop_unused_retired
+from sqlmagic_models.warehouses.postgres.session import Session
+
+
+class PostgresWarehouse(Warehouse):
+    def __init__(self, target: Target, root: Path) -> None:
+        super().__init__(target, root)
+        self._idle: list[Session] = []
+        self._cancelled = threading.Event()
+        self._swapped = False
+
+    def cancel(self) -> None:
+        # Those who are connecting hold the event that is set; later ones get a fresh one.
+        cancelled, self._cancelled = self._cancelled, threading.Event()
+        cancelled.set()
+        super().cancel()
+
+    def rest(self) -> None:
+        """Idle sessions block nobody, so they stay. What swaps left behind may be free to go."""
+        if self._swapped and (session := self._take_idle()):
+            self._swapped = False
+            with suppress(SqlmagicError):  # the next command that swaps tries again
+                drop_unused_retired(session)
+            self._keep(session)
+
+    def close(self) -> None:
+        with self._guard:
+            idle, self._idle = self._idle, []
+        for session in idle:
+            session.close()
+
+    def _acquire(self) -> Connection:
+        cancelled = self._cancelled
+        session = self._take_idle() or connect(self.target, cancelled)
+        return PostgresConnection(session, self.target.database)
+
+    def _release(self, connection: Connection) -> None:
+        assert isinstance(connection, PostgresConnection)
+        self._swapped |= connection.swapped
+        if connection.cancelled:  # a request still on its way would hit the next user
+            connection.session.close()
+        else:
+            self._keep(connection.session)
+
+    def _take_idle(self) -> Session | None:
+        while True:
+            with self._guard:
+                if not self._idle:
+                    return None
+                session = self._idle.pop()
+            if session.is_alive():
+                return session
+            session.close()
+
+    def _keep(self, session: Session) -> None:
+        try:
+            session.reset()
+        except SqlmagicError:
+            session.close()
+        else:
+            with self._guard:
+                self._idle.append(session)

@@ -1,0 +1,165 @@
+"""One server session: sends SQL, keeps the settings known, and words what goes wrong."""
+
+from __future__ import annotations
+
+import re
+import selectors
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psycopg2
+from psycopg2 import errorcodes, extensions
+
+from sqlmagic_models.errors import SqlmagicError, UnreachableError, WarehouseError
+from sqlmagic_models.relations import literal, quote
+from sqlmagic_models.warehouses.base import Response
+
+# The forms of values that our readers parse. `ISO` leaves the server's order of day and month.
+FORMATS = (
+    "set client_encoding = 'UTF8'; set datestyle = 'ISO'; set intervalstyle = 'postgres'; "
+    "set extra_float_digits = 3; set bytea_output = 'hex'; set standard_conforming_strings = on; "
+)
+# What `discard all` does; that cannot share a round trip with other statements.
+_FORGET = (
+    "reset session authorization; reset role; reset all; close all; deallocate all; unlisten *; "
+    "discard temp; discard sequences; select pg_advisory_unlock_all(); "
+)
+_WATCH_CLIENT = "set client_connection_check_interval = '1s'; "
+_TRUSTED_IDLE_SECONDS = 1.0
+_IDENTIFIER = re.compile(r'[^\W\d][\w$]*|"([^"]|"")+"')
+_JSON_OIDS = (114, 3802)
+
+
+class ServerError(WarehouseError):
+    """A rejected statement, with its SQLSTATE."""
+
+    code: str | None = None
+    detail = ""
+
+
+class Session:
+    def __init__(self, driver: extensions.connection, settings: dict[str, Any]) -> None:
+        self._driver = driver
+        self._address = f"{driver.info.host}:{driver.info.port}"
+        self._setup = FORMATS + _profile_statements(settings)
+        driver.autocommit = True
+        extensions.register_type(_as_text(_JSON_OIDS), driver)
+        if driver.server_version >= 140000:
+            with suppress(ServerError):  # a server on Windows cannot watch its clients
+                self.run(_WATCH_CLIENT)
+                self._setup += _WATCH_CLIENT
+        self.reset()
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._driver.info.transaction_status != extensions.TRANSACTION_STATUS_IDLE
+
+    def run(self, sql: str) -> Response:
+        with self.cursor(sql) as cursor:
+            cursor.execute(sql)
+            count = cursor.rowcount if cursor.rowcount >= 0 else None
+            names = [column.name for column in cursor.description or ()]
+            rows = [_owned(row) for row in cursor] if names else []
+            return Response(cursor.statusmessage or "OK", count, names, rows)
+
+    def attempt(self, sql: str) -> None:
+        """Run `sql` so that its failure leaves an open transaction usable."""
+        if not self.in_transaction:
+            self.run(sql)
+            return
+        try:
+            self.run(f"savepoint attempt; {sql}; release attempt")
+        except ServerError:
+            self.run("rollback to attempt; release attempt")
+            raise
+
+    def rehearse(self, sql: str) -> Response:
+        """Run `sql`, then undo it."""
+        start, undo = "begin", "rollback"
+        if self.in_transaction:
+            start, undo = "savepoint rehearsal", "rollback to rehearsal; release rehearsal"
+        try:
+            return self.run(f"{start}; {sql}")
+        finally:
+            self.run(undo)
+
+    @contextmanager
+    def cursor(self, sql: str, offset: int = 0, *, raw: bool = False) -> Iterator[Any]:
+        """A cursor whose errors blame `sql`, which starts `offset` characters into what is sent.
+
+        A `raw` cursor leaves every value as the server's text.
+        """
+        if "\0" in sql:  # libpq would send only what comes before it
+            line = sql.count("\n", 0, sql.index("\0")) + 1
+            raise WarehouseError("Postgres allows no NUL character in SQL.", sql=sql, line=line)
+        try:
+            with self._driver.cursor() as cursor:
+                if raw:
+                    extensions.register_type(_as_text(tuple(extensions.string_types)), cursor)
+                yield cursor
+        except psycopg2.Error as error:
+            raise self._reworded(error, sql, offset) from None
+        except (ValueError, OverflowError) as error:
+            raise WarehouseError(f"A value cannot be converted: {error}", sql=sql) from None
+
+    def reset(self) -> None:
+        """Return to the state that the profile describes."""
+        self.run(("rollback; " if self.in_transaction else "") + _FORGET + self._setup)
+        self._idle_since = time.time()  # the monotonic clock may stop while a laptop sleeps
+
+    def is_alive(self) -> bool:
+        """Costs a round trip only after a pause, or if the server has sent something unasked."""
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._driver, selectors.EVENT_READ)
+            if time.time() - self._idle_since < _TRUSTED_IDLE_SECONDS and not selector.select(0):
+                return True
+        try:
+            self.run("select")
+        except SqlmagicError:
+            return False
+        return True
+
+    def interrupt(self) -> None:
+        with suppress(psycopg2.Error):  # a server that is gone runs nothing
+            self._driver.cancel()
+
+    def close(self) -> None:
+        self._driver.close()
+
+    def _reworded(self, error: psycopg2.Error, sql: str, offset: int) -> SqlmagicError:
+        report = error.diag
+        message = report.message_primary or str(error).strip().partition("\n")[0]
+        if self._driver.closed:
+            return UnreachableError(
+                f"Lost the connection to Postgres at {self._address}: {message}",
+                hint="The next command connects again.",
+            )
+        line = None
+        if report.statement_position:
+            position = max(0, int(report.statement_position) - 1 - offset)
+            line = sql.count("\n", 0, min(position, len(sql.rstrip()))) + 1
+            if position >= len(sql) and error.pgcode == errorcodes.SYNTAX_ERROR:
+                message = "syntax error at end of input"  # not at the bracket that we added
+        text = "\n".join(filter(None, [message, report.message_detail, report.context]))
+        rejected = ServerError(text, sql=sql, line=line, hint=report.message_hint or "")
+        rejected.code, rejected.detail = error.pgcode, report.message_detail or ""
+        return rejected
+
+
+def _profile_statements(settings: dict[str, Any]) -> str:
+    statements = ""
+    if role := str(settings.get("role") or ""):
+        statements += f"set role {role if _IDENTIFIER.fullmatch(role) else quote(role)}; "
+    if path := settings.get("search_path"):
+        statements += f"select set_config('search_path', {literal(str(path))}, false); "
+    return statements
+
+
+def _as_text(oids: tuple[int, ...]) -> Any:
+    return extensions.new_type(oids, "TEXT", lambda text, _: text)
+
+
+def _owned(row: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(bytes(value) if isinstance(value, memoryview) else value for value in row)
