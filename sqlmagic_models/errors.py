@@ -88,6 +88,13 @@ class UnreachableError(SqlmagicError):
     """There is no connection to the warehouse, so nothing is known about the SQL."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """An interrupt, after which everything that was running has stopped."""
+
+    def _render_traceback_(self) -> list[str]:
+        return ["Interrupted. Running queries were cancelled, and nothing was left half built."]
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A hint that lists the known names nearest to `name`, or nothing."""
     by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import datetime
 import math
+import sys
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,11 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
     frame = pd.DataFrame(dict(enumerate(series)), copy=False)
     frame.columns = pd.Index(table.column_names)  # by position, since names may repeat
     return frame
+
+
+def is_frame(value: object) -> bool:
+    pandas = sys.modules.get("pandas")  # if it is not loaded, there are no frames
+    return pandas is not None and isinstance(value, pandas.DataFrame)
 
 
 def to_arrow(name: str, frame: pd.DataFrame) -> pa.Table:

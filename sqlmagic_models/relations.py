@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -236,6 +237,11 @@ class Column:
 
     def string_size(self) -> int:
         return self.char_size or 256
+
+    def can_expand_to(self, other: Column) -> bool:
+        """Whether both hold text, and `other` holds longer text."""
+        longer = self.char_size is not None and (other.char_size or math.inf) > self.char_size
+        return longer and self.is_string() and other.is_string()
 
     def literal(self, value: object) -> str:
         return f"{value}::{self.data_type}"

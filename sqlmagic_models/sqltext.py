@@ -7,7 +7,7 @@ tell code from strings and comments.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 _TOKEN = re.compile(
     r"""
@@ -74,13 +74,15 @@ def enclosed(query: str) -> str:
     return f"({query}\n)"
 
 
-def cte_opening(query: str) -> tuple[str, str, str]:
-    """The text before, and the joint and text after, CTEs that are put first in `query`."""
+def with_ctes(query: str, ctes: Mapping[str, str]) -> str:
+    """`query` with these put before any CTEs of its own."""
+    if not ctes:
+        return query
+    listed = ", ".join(f"{name} as (\n{body}\n)" for name, body in ctes.items())
     words = tokens(query)
-    first = next(words, None)
-    if first is None or first[0].lower() != "with":
-        return "with ", " ", query
+    opening = next(words, None)
+    if opening is None or opening[0].lower() != "with":
+        return f"with {listed} {query}"
     second = next(words, None)
-    if second and second[0].lower() == "recursive":
-        first = second
-    return query[: first.end()] + " ", ", ", query[first.end() :].lstrip(" ")
+    end = second.end() if second and second[0].lower() == "recursive" else opening.end()
+    return f"{query[:end]} {listed}, {query[end:].lstrip(' ')}"

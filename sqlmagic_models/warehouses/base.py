@@ -25,10 +25,10 @@ class Capabilities:
     unlogged_tables: bool = False
     grants: bool = False
     external_files: bool = False
+    # Even quoted names match whatever their letter case.
+    folds_quoted_names: bool = False
     # Constraints can be added to a table that exists.
     adds_constraints: bool = False
-    # A join on `is not distinct from` is a hash join, not a nested loop.
-    hashes_null_safe_joins: bool = False
     max_name_bytes: int | None = None
 
 
@@ -51,6 +51,8 @@ class Connection(ABC):
         self.in_transaction = False
         self.rehearsing = False
         self.cancelled = False
+        # A scratch query may also read the files beside the notebook.
+        self.reads_working_folder = False
 
     def execute(self, sql: str) -> Response:
         """Run any number of statements, and give the outcome of the last."""
@@ -109,6 +111,15 @@ class Connection(ABC):
     def rename(self, relation: Relation, to: Relation) -> None:
         name = to.include(database=False, schema=False).render()
         self.execute(f"alter {relation.keyword} {relation.render()} rename to {name}")
+
+    def analyze(self, table: Relation) -> None:  # noqa: B027 - most warehouses need nothing
+        """Tell the planner what a table that was just filled holds."""
+
+    def retype(self, table: Relation, column: Column, data_type: str) -> None:
+        self.execute(
+            f"alter table {table.render()} alter column {column.quoted} type {data_type}"
+            f" using cast({column.quoted} as {data_type})"
+        )
 
     def swap(
         self, staged: Relation, existing: Relation, rebuilt_later: Callable[[Relation], bool]

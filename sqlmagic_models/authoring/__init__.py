@@ -1,0 +1,1 @@
+"""Writing a project's files from cells, without ever losing work."""

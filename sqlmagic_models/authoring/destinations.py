@@ -1,0 +1,76 @@
+"""Which file a cell's name stands for."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from sqlmagic_models.errors import SqlmagicError, suggest
+from sqlmagic_models.nodes import ANALYSIS, MODEL, SEED, SNAPSHOT, TEST
+from sqlmagic_models.parsing.definitions import DEFINED_KINDS, definitions, definitions_named
+from sqlmagic_models.parsing.inputs import Inputs
+from sqlmagic_models.parsing.macros import package_macro
+from sqlmagic_models.parsing.packages import resource_files, resource_folders, root_name
+from sqlmagic_models.parsing.profiles import PROJECT_FILE
+
+MACRO = "macro"
+YAML = "yaml"
+KINDS = (MODEL, SEED, SNAPSHOT, TEST, ANALYSIS, MACRO, YAML)
+
+_EXTENSIONS = {SEED: (".csv",), YAML: (".yml", ".yaml")}
+_PART = re.compile(r"\w[\w .-]*(?<![ .])")
+_NAME = re.compile(r"\w[\w-]*")
+
+
+def split_name(kind: str, written: str) -> tuple[str, str]:
+    """`[FOLDER/]NAME` as its folder, and its name without an extension."""
+    *folders, name = written.replace("\\", "/").split("/")
+    stem, extension = posixpath.splitext(name)
+    name = stem if extension.lower() in _EXTENSIONS.get(kind, (".sql",)) else name
+    if not _NAME.fullmatch(name) or not all(map(_PART.fullmatch, folders)):
+        hint = "Write NAME or FOLDER/NAME, in letters, digits and underscores."
+        raise SqlmagicError(f"'{written}' cannot be the name of a {kind} file.", hint=hint)
+    return "/".join(folders), name
+
+
+def existing_path(inputs: Inputs, kind: str, name: str, folder: str = "") -> str | None:
+    root = root_name(inputs)
+    if kind == MACRO:
+        macro = package_macro(inputs, root, name)
+        paths = [f.file for f in resource_files(inputs, root, MACRO, (".sql",)) if f.stem == name]
+        paths = paths or ([macro.file] if macro else [])
+    else:
+        paths = [d.file.file for d in definitions_named(inputs, root, kind, name) if not d.in_yaml]
+    in_folder = [path for path in paths if posixpath.dirname(path).endswith(f"/{folder}")]
+    return next(iter(in_folder or paths), None)
+
+
+def destination(inputs: Inputs, kind: str, written: str) -> str:
+    """Wherever a file of that name already lies, or else where `written` says."""
+    if kind == YAML and written == PROJECT_FILE:
+        return written
+    folder, name = split_name(kind, written)
+    path = None if kind == YAML else existing_path(inputs, kind, name, folder)
+    # A cell for one macro must not replace a file of many.
+    if path and (kind not in (MACRO, SNAPSHOT) or posixpath.basename(path) == f"{name}.sql"):
+        return path
+    homes = resource_folders(inputs, root_name(inputs), MODEL if kind == YAML else kind)
+    allowed = resource_folders(inputs, root_name(inputs), "properties") if kind == YAML else homes
+    if not homes:
+        raise SqlmagicError(f"{PROJECT_FILE} lists no folder for this kind of file.")
+    if not any(f"{folder}/".startswith(f"{home}/") for home in allowed):
+        folder = posixpath.join(homes[0], folder)
+    extension = ".yaml" if written.endswith(".yaml") else _EXTENSIONS.get(kind, (".sql",))[0]
+    return posixpath.normpath(posixpath.join(folder, name + extension))
+
+
+def find_file(inputs: Inputs, written: str, kinds: tuple[str, ...]) -> tuple[str, str]:
+    """The kind and path of the file that `written` names, among those that exist."""
+    if written.endswith(_EXTENSIONS[YAML]):
+        return YAML, destination(inputs, YAML, written)
+    folder, name = split_name(SEED if written.endswith(".csv") else MODEL, written)
+    for kind in kinds:
+        if kind != YAML and (path := existing_path(inputs, kind, name, folder)):
+            return kind, path
+    known = (n for kind in DEFINED_KINDS for n in definitions(inputs, root_name(inputs), kind))
+    raise SqlmagicError(f"This project has no file for '{name}'.", hint=suggest(name, known))

@@ -1,0 +1,84 @@
+"""Every version of a file that passed through a cell, kept as plain files under .sqlmagic/.
+
+`versions/HASH` holds a version's bytes. `history/HASH-OF-PATH.jsonl` has one line for each thing
+that happened to a file. Lines are only appended, so a damaged one costs only itself.
+"""
+
+from __future__ import annotations
+
+import codecs
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.storage import STATE_FOLDER, write_atomically
+
+# `found` is a version that we did not write, kept just before it was replaced.
+Action = Literal["saved", "loaded", "found", "restored"]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    path: str
+    action: str
+    version: str
+    time: str
+
+
+def version_of(content: bytes) -> str:
+    """Line ends, a byte order mark and final blank lines are not part of a version."""
+    text = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").rstrip(b"\n")
+    return hashlib.sha256(text).hexdigest()
+
+
+class History:
+    def __init__(self, root: Path, path: str) -> None:
+        self._path = path
+        self._versions = root / STATE_FOLDER / "versions"
+        name = hashlib.sha256(os.fsencode(path)).hexdigest()
+        self._journal = root / STATE_FOLDER / "history" / f"{name}.jsonl"
+
+    def steps(self) -> list[Step]:
+        steps = []
+        for line in self._journal.read_bytes().splitlines() if self._journal.exists() else ():
+            try:
+                fields = json.loads(line)
+                steps.append(Step(*(str(fields[name]) for name in Step.__match_args__)))
+            except (ValueError, KeyError, TypeError):
+                continue
+        return steps
+
+    def keep(self, content: bytes) -> Path:
+        """The caller holds the lock on the state folder, as for `record`."""
+        file = self._versions / (version := version_of(content))
+        if not file.exists() or version_of(file.read_bytes()) != version:
+            write_atomically(file, content)
+        return file
+
+    def record(self, action: Action, content: bytes) -> None:
+        step = Step(self._path, action, self.keep(content).name, datetime.now(UTC).isoformat())
+        self._journal.parent.mkdir(exist_ok=True)
+        with self._journal.open("ab") as journal:
+            journal.write(b"\n" + json.dumps(asdict(step)).encode())  # ends a torn line, too
+
+    def content(self, version: str) -> bytes:
+        file = self._versions / Path(version).name
+        if not file.is_file() or version_of(content := file.read_bytes()) != version:
+            raise SqlmagicError(f"Version {version[:12]} of {self._path} is missing or damaged.")
+        return content
+
+    def trail(self) -> list[str]:
+        """The versions that undo walks back through, oldest first."""
+        trail: list[str] = []
+        for step in self.steps():
+            if step.action == "restored" and step.version in trail:
+                while trail[-1] != step.version:
+                    trail.pop()
+            elif trail[-1:] != [step.version]:
+                trail.append(step.version)
+        return trail

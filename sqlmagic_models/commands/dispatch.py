@@ -1,0 +1,90 @@
+"""Carries out one command, whichever door it came through."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlmagic_models.commands import VERBS
+from sqlmagic_models.commands.call import Call, Door
+from sqlmagic_models.commands.grammar import HelpWantedError, Verb
+from sqlmagic_models.commands.outcomes import Outcome
+from sqlmagic_models.errors import Interrupted, SqlmagicError, suggest
+from sqlmagic_models.events import Event, Message, Reporter
+from sqlmagic_models.parsing.inputs import Invocation
+from sqlmagic_models.workspace import Workspace
+
+_SYNONYMS = {"list": "ls", "source snapshot-freshness": "source freshness"}
+
+
+def read_line(words: Sequence[str], program: str) -> tuple[Verb, dict[str, Any]]:
+    """The verb, and the options that are given. As in dbt, some may come before the verb."""
+    verbs = {name: verb for name, verb in VERBS.items() if not verb.takes_cell}
+    verbs |= {synonym: VERBS[name] for synonym, name in _SYNONYMS.items()}
+    starts = range(len(words)) if words and words[0].startswith("-") else range(1)
+    for start in starts:
+        for end in (start + 2, start + 1):
+            if verb := verbs.get(" ".join(words[start:end])):
+                return verb, verb.read_words(
+                    [*words[end:], *words[:start]], f"{program} {verb.name}"
+                )
+    if not words or words[0] in ("--help", "-h", "help"):
+        listed = [f"  {n:<18}{v.summary}" for n, v in verbs.items() if n not in _SYNONYMS]
+        usage = f"Usage: {program} VERB [OPTIONS]. For a verb's options: {program} VERB --help"
+        raise HelpWantedError("\n".join([usage, "", *listed]))
+    hint = suggest(words[0], verbs) or f"See: {program} --help"
+    raise SqlmagicError(f"There is no verb '{words[0]}'.", hint=hint)
+
+
+def perform(verb: Verb, given: Mapping[str, Any], workspace: Workspace, door: Door) -> Outcome:
+    options: dict[str, Any] = {}
+
+    def listen(event: Event) -> None:
+        level = event.level if isinstance(event, Message) else "info"
+        if level == "print" or (
+            options.get("debug") if level == "debug" else not options.get("quiet")
+        ):
+            door.listener(event)
+
+    reporter = Reporter(listen)
+    try:
+        options.update(verb.settle(given, workspace.defaults))
+        if verb.needs_project and not workspace.has_project:
+            raise SqlmagicError(
+                "There is no dbt_project.yml in this folder or above it.",
+                hint="Make a project with `%dbt init NAME`, or open one with `%dbt use PATH`.",
+            )
+        with workspace.lock:
+            outcome = _run(verb, Call(workspace, door, options, reporter))
+    except OSError as error:
+        cause = f"{error.strerror}: {error.filename}" if error.filename else str(error)
+        raise SqlmagicError(reporter.redact(cause)) from None
+    except SqlmagicError as error:
+        failure = error.reworded(reporter.redact)
+    except KeyboardInterrupt:
+        raise Interrupted from None
+    else:
+        outcome.error = None if options.get("no_raise") else outcome.error
+        outcome.error = outcome.error and outcome.error.reworded(reporter.redact)
+        return outcome
+    raise failure  # out here, so that the unredacted error is not its context
+
+
+def _run(verb: Verb, call: Call) -> Outcome:
+    workspace = call.workspace
+    chosen = {
+        name: call[name] for name in ("target", "profile", "profiles_dir") if workspace.has_project
+    }
+    arguments = {k: v for k, v in call.options.items() if k not in ("selectors", "text")}
+    arguments |= {
+        "which": verb.name.split()[-1],
+        "select": call.selectors,
+        "vars": call["vars"] or {},
+    }
+    call.inputs.begin(Invocation(**chosen, vars=arguments["vars"], arguments=arguments))
+    try:
+        return verb.handler(call)
+    finally:
+        workspace.rest()
+        for message in workspace.finish_writes(wait=call.door.waits_for_artifacts):
+            call.say(message, "warn")

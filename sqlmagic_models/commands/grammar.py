@@ -1,0 +1,158 @@
+"""A verb, and how words from a line or arguments from Python become its options."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from sqlmagic_models.commands.call import Call
+from sqlmagic_models.commands.options import COMMON
+from sqlmagic_models.commands.outcomes import Outcome
+from sqlmagic_models.errors import SqlmagicError, suggest
+
+
+class PythonValue(str):
+    """A word such as `$params`, which stands for a value from the notebook."""
+
+    value: Any
+
+
+class HelpWantedError(SqlmagicError):
+    exit_code = 0
+
+
+@dataclass(frozen=True)
+class Verb:
+    name: str
+    handler: Callable[[Call], Outcome]
+    parameters: tuple[click.Parameter, ...]
+    needs_project: bool = True
+    # A cell verb gets the body of its cell as `text`, and so has no line form.
+    takes_cell: bool = False
+
+    @property
+    def summary(self) -> str:
+        return (inspect.getdoc(self.handler) or "").split("\n")[0]
+
+    def _command(self) -> click.Command:
+        return click.Command(
+            self.name,
+            params=list(self.parameters),
+            help=inspect.getdoc(self.handler),
+            add_help_option=False,
+        )
+
+    def help(self, program: str) -> str:
+        return self._command().get_help(
+            click.Context(self._command(), info_name=program, terminal_width=100)
+        )
+
+    def read_words(self, words: Sequence[str], program: str) -> dict[str, Any]:
+        """The options that the words give, and no others."""
+        if "--help" in words or "-h" in words:
+            raise HelpWantedError(self.help(program))
+        command = self._command()
+        try:
+            parser = command.make_parser(click.Context(command))
+            values, extra, order = parser.parse_args(list(self._repeating_flags(words)))
+        except click.UsageError as error:
+            raise SqlmagicError(error.format_message(), hint=f"See: {program} --help") from None
+        if extra:
+            raise SqlmagicError(
+                f"Did not expect '{' '.join(extra)}'.", hint=f"See: {program} --help"
+            )
+        given = {str(p.name): values.get(p.name) for p in order if p.expose_value}
+        return {
+            name: _unwrapped(value)
+            for name, value in given.items()
+            if isinstance(value, str | bool | list | tuple)
+        }
+
+    def _repeating_flags(self, words: Iterable[str]) -> Iterator[str]:
+        """dbt lets `--exclude a b` stand for `--exclude a --exclude b`."""
+        greedy = {
+            name for parameter in self.parameters if parameter.multiple for name in parameter.opts
+        }
+        flag, has_value = None, False
+        for word in words:
+            if word.startswith("-"):
+                name, equals, _ = word.partition("=")
+                flag, has_value = name if name in greedy else None, bool(equals)
+            elif flag and has_value:
+                yield flag
+            else:
+                has_value = True
+            yield word
+
+    def read_arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        """The options that a Python call gives."""
+        given = {"select" if name == "models" else name: value for name, value in kwargs.items()}
+        rest = list(args)
+        for parameter in self.parameters:
+            if isinstance(parameter, click.Argument) and rest:
+                many = parameter.nargs == -1
+                given[str(parameter.name)], rest = (rest, []) if many else (rest[0], rest[1:])
+        if rest:
+            raise SqlmagicError(f"{self.name} did not expect the argument {rest[0]!r}.")
+        known = {str(parameter.name) for parameter in self.parameters}
+        for name in given.keys() - known:
+            raise SqlmagicError(f"{self.name} has no option '{name}'.", hint=suggest(name, known))
+        if given.get("select") is not None:
+            given["select"] = [given["select"]]  # as if it were one word of a line
+        return {name: value for name, value in given.items() if value is not None}
+
+    def settle(self, given: Mapping[str, Any], standing: Mapping[str, Any]) -> dict[str, Any]:
+        """Every option: as given, else as the project was opened, else from the environment."""
+        context = click.Context(self._command())
+        options = {}
+        for parameter in self.parameters:
+            name = str(parameter.name)
+            try:
+                if name in given or name in standing:
+                    value = given[name] if name in given else standing[name]
+                    value = (
+                        list(_flattened(value))
+                        if parameter.multiple or parameter.nargs == -1
+                        else value
+                    )
+                else:
+                    value, _ = parameter.consume_value(context, {})
+                value = parameter.process_value(context, value)
+            except click.UsageError as error:
+                raise SqlmagicError(error.format_message()) from None
+            if parameter.expose_value:
+                options[name] = None if type(value).__module__.startswith("click") else value
+        if options.get("vars") and standing.get("vars"):
+            options["vars"] = standing["vars"] | options["vars"]
+        return options
+
+
+def _unwrapped(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_unwrapped(item) for item in value]
+    return value.value if isinstance(value, PythonValue) else value
+
+
+def _flattened(value: Any) -> Iterator[Any]:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        yield value
+    else:
+        for item in value:
+            # An empty list of names would otherwise select the whole project.
+            if isinstance(item, list | tuple | set) and not item:
+                raise SqlmagicError("A list of names is empty.")
+            yield from _flattened(item)
+
+
+def verb(
+    name: str,
+    *parameters: click.Parameter,
+    common: Sequence[click.Parameter] = COMMON,
+    **traits: bool,
+) -> Callable[[Callable[[Call], Outcome]], Verb]:
+    """Declares a verb. The function's docstring is its help."""
+    return lambda handler: Verb(name, handler, (*parameters, *common), **traits)

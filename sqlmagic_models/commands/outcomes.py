@@ -1,0 +1,137 @@
+"""What verbs give back. Python and the magics take its `value`; the shell prints its `text`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.frames import to_frame
+from sqlmagic_models.results import NodeResult
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    import pandas as pd
+    import pyarrow as pa
+
+
+@dataclass
+class Outcome:
+    # To be raised once the outcome has been shown.
+    error: SqlmagicError | None = field(default=None, kw_only=True)
+
+    def value(self) -> Any:
+        return None
+
+    def text(self) -> str:
+        return ""
+
+
+@dataclass
+class Report(Outcome):
+    results: Sequence[NodeResult]
+    # Whether its lines are still to be printed, since no progress was shown.
+    recalled: bool = False
+
+    def value(self) -> pd.DataFrame:
+        import pandas as pd
+
+        def column(values: list[Any], dtype: str) -> Any:
+            return pd.Series(values, dtype=dtype)
+
+        results = self.results
+        return pd.DataFrame(
+            {
+                "name": column([r.node.label for r in results], "str"),
+                "resource_type": column([r.node.resource_type for r in results], "str"),
+                "status": column([r.status for r in results], "str"),
+                "message": column([r.message or "" for r in results], "str"),
+                "failures": column([r.failures for r in results], "Int64"),
+                "seconds": column([round(r.seconds, 3) for r in results], "float64"),
+                "unique_id": column([r.node.unique_id for r in results], "str"),
+            }
+        )
+
+    def text(self) -> str:
+        return self.value().to_string(index=False) if self.recalled else ""
+
+
+@dataclass
+class Rows(Outcome):
+    table: pa.Table
+    format: str = "text"
+    # All the rows, where `table` is a preview of them and a variable wants them.
+    whole: pa.Table | None = None
+
+    def value(self) -> pd.DataFrame:
+        return to_frame(self.table)
+
+    def text(self) -> str:
+        frame = self.value()
+        if self.format == "json":
+            records = frame.astype(object).where(frame.notna(), None).to_dict("records")
+            return json.dumps(records, default=str, ensure_ascii=False)
+        if self.format == "csv" or frame.empty:
+            return frame.to_csv(index=False).rstrip("\n")
+        return frame.to_string(index=False, float_format=str)
+
+
+@dataclass
+class Listing(Outcome):
+    columns: Sequence[str]
+    records: Sequence[Mapping[str, Any]]
+    lines: Sequence[str]
+
+    def value(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(list(self.records), columns=list(self.columns))
+
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+
+class Sql(str):
+    """A `str` that a notebook shows highlighted."""
+
+    def _repr_html_(self) -> str:
+        from pygments import highlight
+        from pygments.formatters import HtmlFormatter
+        from pygments.lexers.sql import SqlLexer
+
+        # Jupyter styles these classes itself, in both of its themes.
+        return highlight(self, SqlLexer(), HtmlFormatter())
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+
+@dataclass
+class Code(Outcome):
+    code: str
+
+    def value(self) -> Sql:
+        return Sql(self.code)
+
+    def text(self) -> str:
+        return self.code
+
+
+@dataclass
+class Loaded(Outcome):
+    """A file's text, with the first line of a cell that would save it."""
+
+    magic: str
+    body: str
+
+    def value(self) -> str:
+        return self.body
+
+
+@dataclass
+class Opened(Outcome):
+    root: Path
+    defaults: Mapping[str, Any]

@@ -1,0 +1,72 @@
+"""What the verbs that return rows have in common."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from sqlmagic_models.commands.call import Call
+from sqlmagic_models.commands.options import value
+from sqlmagic_models.commands.outcomes import Outcome, Rows
+from sqlmagic_models.execution.preview import previewing
+from sqlmagic_models.execution.rows import PREVIEW_ROWS, Extent, node_rows, scratch_rows
+from sqlmagic_models.nodes import Node
+from sqlmagic_models.parsing.file_nodes import query_node
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def _limit(call: Call) -> int | None:
+    """None stands for all rows."""
+    limit: int = call.options.get("limit", -1)
+    return None if limit < 0 else limit
+
+
+def extent(call: Call) -> Extent:
+    return Extent(None if call["out"] else _limit(call), call["max_rows"])
+
+
+def preview_node(call: Call, node: Node) -> pa.Table:
+    return previewing(
+        call.runtime, node, lambda sql: node_rows(sql, extent(call), call.door.namespace)
+    )
+
+
+def scratch_query(call: Call, sql: str) -> Outcome:
+    runtime, node = call.runtime, query_node(call.inputs, sql)
+    table = previewing(
+        runtime,
+        node,
+        lambda compiled: scratch_rows(compiled, extent(call), call.door.namespace),
+        rehearsal=not call["write"],
+    )
+    if table is None:
+        call.say(f"Done on {call.target}.")
+        return Outcome()
+    return shown(call, table)
+
+
+def shown(call: Call, table: pa.Table) -> Rows:
+    """Says how many rows there are, and whether they are all of them."""
+    limit, count = _limit(call), table.num_rows
+    rows = f"{count:,} row{'s' * (count != 1)}"
+    if limit is not None and count > limit:
+        rows = f"Preview: the first {limit:,} " + (
+            f"of {rows}" if call["out"] else f"row{'s' * (limit != 1)}"
+        )
+    bound = f" All are in `{call['out']}`." if call["out"] else ""
+    call.say(f"{rows}, on {call.target}.{bound}")
+    return Rows(table.slice(0, limit), call["output"], table if call["out"] else None)
+
+
+def limit_option(default: int = PREVIEW_ROWS) -> click.Option:
+    return value(
+        "--limit",
+        type=int,
+        default=default,
+        show_default=True,
+        metavar="N",
+        help="How many rows to show; -1 for all.",
+    )

@@ -1,0 +1,150 @@
+"""The verbs that return rows."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from sqlmagic_models.commands.call import Call
+from sqlmagic_models.commands.grammar import verb
+from sqlmagic_models.commands.options import ROWS, SELECTION, argument, flag, value
+from sqlmagic_models.commands.outcomes import Outcome
+from sqlmagic_models.commands.previews import (
+    extent,
+    limit_option,
+    preview_node,
+    scratch_query,
+    shown,
+)
+from sqlmagic_models.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.execution.built import Ancestry, BuiltRecord
+from sqlmagic_models.execution.preview import build_command
+from sqlmagic_models.execution.rows import Extent, fetch
+from sqlmagic_models.execution.workers import interruptibly
+from sqlmagic_models.insight.failures import failing_rows, labelled
+from sqlmagic_models.nodes import ANALYSIS, REFERABLE, SOURCE, TEST, Node, Ref, SourceRef
+from sqlmagic_models.parsing.packages import root_name
+from sqlmagic_models.parsing.references import resolve
+
+WRITE = flag("--write", help="Allow statements that change the warehouse.")
+
+
+def one_node(call: Call, kinds: Collection[str]) -> Node:
+    """The node that the selectors name. Tests that only come along with it do not count."""
+    if not call.selectors:
+        raise SqlmagicError("Name a model.")
+    if len(call.selectors) == 1 and call.selectors[0].isidentifier():
+        try:  # the common case, with no need to parse the rest of the project
+            return resolve(call.inputs, root_name(call.inputs), Ref(call.selectors[0]))
+        except SqlmagicError:
+            pass
+    nodes = call.selected(kinds)
+    nodes = [node for node in nodes if node.resource_type != TEST] or nodes
+    if len(nodes) != 1:
+        names = ", ".join(node.label for node in nodes[:6]) or "none"
+        raise SqlmagicError(
+            f"Name one node: '{' '.join(call.selectors)}' selects {len(nodes)} ({names})."
+        )
+    return nodes[0]
+
+
+@verb(
+    "show",
+    *SELECTION,
+    value("--inline", metavar="SQL", help="A query to show instead."),
+    limit_option(),
+    *ROWS,
+)
+def show(call: Call) -> Outcome:
+    """Preview the rows of a model's current SQL. Nothing that exists is changed."""
+    if call["inline"]:
+        return scratch_query(call, call["inline"])
+    return shown(call, preview_node(call, one_node(call, [*REFERABLE, ANALYSIS, TEST])))
+
+
+@verb("query", argument("sql"), limit_option(-1), WRITE, *ROWS, needs_project=False)
+def query(call: Call) -> Outcome:
+    """All rows of a scratch query, which may use dbt's Jinja."""
+    return scratch_query(call, call["sql"])
+
+
+@verb(
+    "ref",
+    argument("name"),
+    value("--version", metavar="V", help="The version of a versioned model."),
+    *ROWS,
+)
+def ref(call: Call) -> Outcome:
+    """All rows of a built model, seed or snapshot."""
+    package, _, name = call["name"].rpartition(".")
+    node = resolve(call.inputs, root_name(call.inputs), Ref(name, package or None, call["version"]))
+    if node.is_ephemeral:
+        return shown(call, preview_node(call, node))
+    outcome = _relation_rows(call, node)
+    record = BuiltRecord(call.workspace.root, call.target)
+    if node.unique_id in record.out_of_date(Ancestry.of(call.inputs, [node])):
+        call.say(
+            f"'{name}' or a parent has changed since it was built."
+            f" To catch up: {build_command(node, with_parents=True)}",
+            "warn",
+        )
+    return outcome
+
+
+@verb("source", argument("source"), argument("table"), *ROWS)
+def source(call: Call) -> Outcome:
+    """All rows of a source's table."""
+    reference = SourceRef(call["source"], call["table"])
+    return _relation_rows(call, resolve(call.inputs, root_name(call.inputs), reference))
+
+
+def _relation_rows(call: Call, node: Node) -> Outcome:
+    if node.problem:
+        raise node.problem.at()
+    warehouse = call.runtime.warehouse
+
+    def read() -> object:
+        with warehouse.connection() as connection:
+            try:
+                return fetch(connection, f"select * from {node.relation}", extent(call))
+            except WarehouseError:
+                if node.resource_type == SOURCE or connection.find(node.relation):
+                    raise
+        message = f"'{node.label}' has not been built on {call.target}."
+        raise SqlmagicError(
+            message,
+            hint=f"Build it with: {build_command(node, with_parents=bool(node.references))}",
+        )
+
+    return shown(call, interruptibly(warehouse, read))
+
+
+@verb("failures", *SELECTION, *ROWS)
+def failures(call: Call) -> Outcome:
+    """A test's failing rows, or the whole rows of a model that fail any of its tests."""
+    node, runtime, dag = one_node(call, [*REFERABLE, SOURCE, TEST]), call.runtime, call.dag
+    if node.resource_type == TEST:
+        return shown(
+            call,
+            interruptibly(runtime.warehouse, lambda: failing_rows(runtime, node, extent(call))),
+        )
+    if problem := dag.problem(dag.nodes[node.unique_id]):
+        raise problem.at()
+    children = (dag.nodes[child] for child in dag.children(node.unique_id))
+    tests = [
+        c
+        for c in children
+        if c.resource_type == TEST and (not c.test or c.test.attached_to == node.unique_id)
+    ]
+
+    def gather() -> object:
+        found = [(test.name, failing_rows(runtime, test, extent(call), node)) for test in tests]
+        failed = [(name, table) for name, table in found if table is not None]
+        call.say(f"{len(failed)} of the {len(tests)} tests of {node.label} fail.")
+        if not failed and not node.is_ephemeral:  # no rows, but the model's columns
+            with runtime.warehouse.connection() as connection:
+                failed = [
+                    ("", fetch(connection, f"select * from {node.relation} where false", Extent()))
+                ]
+        return labelled(failed)
+
+    return shown(call, interruptibly(runtime.warehouse, gather))

@@ -1,0 +1,80 @@
+"""What the verbs that run nodes have in common: the run, its artifacts, and its summary."""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from sqlmagic_models.commands.call import Call
+from sqlmagic_models.commands.outcomes import Report
+from sqlmagic_models.errors import NodesFailedError, SqlmagicError
+from sqlmagic_models.execution.run import Run
+from sqlmagic_models.nodes import SOURCE, Node
+from sqlmagic_models.results import FAIL, NodeResult
+
+_FAILURES_SHOWN = 5
+
+
+def run_nodes(
+    call: Call,
+    nodes: Sequence[Node],
+    *,
+    action: Callable[[Run], None] = Run.build,
+    tests_first: bool = False,
+) -> Report:
+    dag, start = call.dag, time.perf_counter()
+    nodes = [
+        replace(node, problem=dag.problem(node)) if dag.problem(node) else node for node in nodes
+    ]
+    waits = dag.waits({node.unique_id for node in nodes}, tests_first=tests_first)
+    run = Run(call.runtime, nodes, waits, call.folder)
+    call.workspace.last_results = run.results
+    try:
+        if nodes:
+            action(run)
+    finally:
+        seconds = time.perf_counter() - start
+        _write_artifacts(call, run, seconds)
+    if nodes:
+        statuses = Counter(result.status for result in run.results)
+        counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
+        call.say(f"Done on {call.target} in {seconds:.2f}s: {counts}.")
+    else:
+        call.warn(f"Nothing to do on {call.target}: no node of the right kind is selected.")
+    return Report(run.results, error=_failure(call, run.results))
+
+
+def _write_artifacts(call: Call, run: Run, seconds: float) -> None:
+    if not call["write_json"]:
+        return
+    if any(result.node.resource_type == SOURCE for result in run.results):
+        name, write = "sources.json", call.folder.write_freshness
+    else:
+        name, write = "run_results.json", call.folder.write_results
+    call.workspace.write_later(name, functools.partial(write, run.results, seconds))
+    call.write_manifest(run.compiled_sql)
+
+
+def _failure(call: Call, results: Sequence[NodeResult]) -> SqlmagicError | None:
+    failed = [result for result in results if result.failed]
+    if not failed:
+        # A broken file may have held nodes or tests that the whole project should have run.
+        return None if call.selectors else next(iter(call.dag.manifest.problems), None)
+    heading = f"{len(failed)} of {len(results)} failed on {call.target}."
+    test = next((result.node for result in failed if result.status == FAIL), None)
+    hint = ""
+    if test:
+        subject = call.dag.nodes.get(test.test.attached_to) if test.test else None
+        hint = f"See the rows with: %dbt failures {(subject or test).label}"
+    return NodesFailedError(
+        listed(heading, (f"{r.node.label}: {r.message}" for r in failed)), hint=hint
+    )
+
+
+def listed(heading: str, problems: Iterable[str]) -> str:
+    lines = list(problems)
+    more = [f"... and {len(lines) - _FAILURES_SHOWN} more."] * (len(lines) > _FAILURES_SHOWN)
+    return "\n".join([heading, *lines[:_FAILURES_SHOWN], *more])

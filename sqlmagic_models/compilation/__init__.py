@@ -1,0 +1,1 @@
+"""From a node to the SQL that a warehouse can run."""

@@ -1,0 +1,183 @@
+"""Renders a node, and puts the parents that are not in the warehouse into it as CTEs."""
+
+from __future__ import annotations
+
+import difflib
+import graphlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlmagic_models import sqltext
+from sqlmagic_models.compilation.run_scope import Manner, RunScope, cte_of
+from sqlmagic_models.compilation.runtime import Connect, Runtime
+from sqlmagic_models.errors import Place, SqlmagicError, WarehouseError
+from sqlmagic_models.nodes import QUERY, Node, cycle_error
+from sqlmagic_models.parsing.file_nodes import template_of
+from sqlmagic_models.parsing.references import place_of
+from sqlmagic_models.templating.template import Template
+
+_LONGEST_ALIGNED = 2000  # lines; aligning texts is quadratic at worst
+
+
+@dataclass(frozen=True)
+class Compiled:
+    scope: RunScope
+    body: str  # the node's own SQL
+    inlined: tuple[Compiled, ...] = ()  # each after those that it reads
+
+    @property
+    def node(self) -> Node:
+        return self.scope.node
+
+    @property
+    def sql(self) -> str:
+        return self.with_parents(self.body)
+
+    @property
+    def query(self) -> str:
+        """The SQL as one statement with no semicolon, fit to go inside another."""
+        return self.with_parents(self.statement)
+
+    @property
+    def statement(self) -> str:
+        statements = sqltext.statements(self.body)
+        if len(statements) == 1:
+            return statements[0]
+        place = place_of(self.scope.inputs, self.node)
+        if not statements:
+            raise SqlmagicError("There is no SQL here.", place)
+        message = (
+            f"A {self.node.resource_type} is one query, but this has {len(statements)} statements."
+        )
+        raise SqlmagicError(message, place, hint="Put the others in a pre_hook or post_hook.")
+
+    def standalone(self, parent: Compiled) -> Compiled:
+        """One of the inlined parents, with its own parents inlined."""
+        rendered = {each.node.unique_id: each for each in self.inlined}
+        return replace(parent, inlined=_in_reading_order(parent, rendered))
+
+    def with_parents(self, statement: str) -> str:
+        ctes = {cte_of(parent.node).render(): parent.statement for parent in self.inlined}
+        return sqltext.with_ctes(statement, ctes | self.scope.filtered)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Point an error in the block at this node, and at the user's own line if possible."""
+        try:
+            yield
+        except SqlmagicError as error:
+            raise (error if error.places else error.at(*self._places(error))) from None
+
+    def _places(self, error: SqlmagicError) -> Iterator[Place]:
+        culprit, line = self._culprit(error) if isinstance(error, WarehouseError) else (self, None)
+        yield place_of(self.scope.inputs, culprit.node, line and culprit._source_line(line))
+        if culprit is not self:
+            yield place_of(self.scope.inputs, self.node)
+
+    def _culprit(self, error: WarehouseError) -> tuple[Compiled, int | None]:
+        """The piece of SQL that the warehouse blames, and the line within it."""
+        if error.line is None:
+            return self, None
+        for parent in self.inlined:
+            start = error.sql.find(f"{cte_of(parent.node).render()} as (\n")
+            line = error.line - error.sql.count("\n", 0, start) - 1
+            if start >= 0 and 0 < line <= parent.statement.count("\n") + 1:
+                return parent, line
+        for statement in sqltext.statements(self.body):
+            whole = self.with_parents(statement)
+            if (start := error.sql.find(whole)) >= 0:
+                added = whole.count("\n") - statement.count("\n")
+                above = self.body.count("\n", 0, self.body.find(statement))
+                return self, max(1, error.line - error.sql.count("\n", 0, start) - added) + above
+        return self, None
+
+    def _source_line(self, line: int) -> int | None:
+        """The line of the template that most likely gave this line of the SQL."""
+        written, rendered = (
+            [x.strip() for x in t.split("\n")] for t in (self.node.raw_code, self.body)
+        )
+        if len(rendered) > _LONGEST_ALIGNED:
+            return None
+        index = min(line, len(rendered)) - 1
+        for _, start, end, first, last in difflib.SequenceMatcher(
+            None, written, rendered
+        ).get_opcodes():
+            if first <= index < last:
+                if end - start == last - first:
+                    return start + index - first + 1
+                # Lines that a loop repeated have their source outside the stretch.
+                stretch = range(start, end) if start < end else range(len(written))
+                return max(stretch, key=lambda n: _likeness(written[n], rendered[index])) + 1
+        return None
+
+
+def _likeness(a: str, b: str) -> float:
+    return difflib.SequenceMatcher(None, a[:200], b[:200]).ratio()
+
+
+PLAIN = Manner()
+
+
+def compile_node(
+    runtime: Runtime,
+    node: Node,
+    connect: Connect,
+    manner: Manner = PLAIN,
+    names: Mapping[str, Any] | None = None,
+) -> Compiled:
+    """`names` are given to the template beside its usual ones."""
+    scope = RunScope(runtime, node, connect, manner)
+    scope.bind(**names or {})
+    own = _render(scope)
+    rendered, pending = {node.unique_id: own}, [own]
+    for_parents = replace(manner, whole=True, window=None)
+    while pending:
+        for unique_id, parent in pending.pop().scope.inlined.items():
+            if unique_id not in rendered:
+                rendered[unique_id] = _render(RunScope(runtime, parent, connect, for_parents))
+                pending.append(rendered[unique_id])
+    if own.scope.inlined:
+        _refuse_cycle(rendered)
+        own = replace(own, inlined=_in_reading_order(own, rendered))
+    own.scope.bind(sql=own.sql, compiled_code=own.sql)
+    return own
+
+
+def _render(scope: RunScope) -> Compiled:
+    node = scope.node
+    if node.problem:
+        raise node.problem.at()
+    if node.test is None:
+        is_scratch = node.resource_type == QUERY
+        template = (
+            Template(node.raw_code) if is_scratch else template_of(scope.inputs, node.raw_code)
+        )
+        return Compiled(
+            scope, template.render(scope, lambda line: place_of(scope.inputs, node, line))
+        )
+    try:
+        return Compiled(scope, scope.generic_test_sql(node.test))
+    except SqlmagicError as error:
+        raise error.at(place_of(scope.inputs, node)) from None
+
+
+def _refuse_cycle(rendered: dict[str, Compiled]) -> None:
+    try:
+        graphlib.TopologicalSorter({k: c.scope.inlined for k, c in rendered.items()}).prepare()
+    except graphlib.CycleError as error:
+        raise cycle_error([rendered[k].node for k in error.args[1][:0:-1]]) from None
+
+
+def _in_reading_order(own: Compiled, rendered: dict[str, Compiled]) -> tuple[Compiled, ...]:
+    """Depth first, as dbt orders them. There is no recursion, since a chain may be long."""
+    ordered: dict[str, Compiled] = {}
+    path = [(own, iter(own.scope.inlined))]
+    while path:
+        compiled, parents = path[-1]
+        if (waiting := next((k for k in parents if k not in ordered), None)) is not None:
+            path.append((rendered[waiting], iter(rendered[waiting].scope.inlined)))
+        else:
+            ordered[compiled.node.unique_id] = path.pop()[0]
+    return tuple(ordered.values())[:-1]

@@ -1,0 +1,190 @@
+"""The names that a node's template has when it is compiled to be run."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Collection
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from sqlmagic_models import sqltext
+from sqlmagic_models.compilation.adapter import AdapterResponse, RuntimeAdapter
+from sqlmagic_models.compilation.runtime import Connect, Runtime
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.events import Level
+from sqlmagic_models.nodes import OPERATION, QUERY, SOURCE, Node, Ref, SourceRef
+from sqlmagic_models.parsing.node_scope import NodeConfig, NodeScope
+from sqlmagic_models.parsing.references import links, resolve
+from sqlmagic_models.relations import Relation
+from sqlmagic_models.warehouses import Connection
+
+
+@dataclass(frozen=True, slots=True)
+class Manner:
+    """How a compilation differs from that of a plain build."""
+
+    # For a preview: the models that are read as if they were ephemeral.
+    inlined: Collection[str] = ()
+    # As on a first build, whatever is in the warehouse.
+    whole: bool = False
+    # For a microbatch: parents with an `event_time` are cut down to this span.
+    window: tuple[datetime, datetime] | None = None
+
+
+class InspectedError(SqlmagicError):
+    """A macro needs a parent in the warehouse, but it exists only as a CTE."""
+
+    def __init__(self, parent: Node) -> None:
+        super().__init__(
+            f"A macro inspects '{parent.name}', which is ephemeral and so not in the warehouse.",
+            hint="Make it a view or a table.",
+        )
+        self.parent = parent
+
+
+def cte_of(node: Node) -> Relation:
+    return Relation.cte(str(node.relation.identifier) if node.is_ephemeral else node.label)
+
+
+class RunScope(NodeScope):
+    jinja_execute = True
+
+    def __init__(self, runtime: Runtime, node: Node, connect: Connect, manner: Manner) -> None:
+        super().__init__(runtime.inputs, node)
+        self.runtime = runtime
+        self.manner = manner
+        self.transactions: ExitStack | None = None
+        self.inlined: dict[str, Node] = {}
+        # Parents that are read through a filter: the query of each, by the name of its CTE.
+        self.filtered: dict[str, str] = {}
+        self.written: list[str] = []
+        self._connect = connect
+
+    def connection(self) -> Connection:
+        return self._connect()
+
+    @functools.cached_property
+    def existing(self) -> Relation | None:
+        """The node's relation, as it was before this build."""
+        return self.connection().find(self.node.relation)
+
+    def builds_incrementally(self) -> bool:
+        if self.node.materialized != "incremental" or self.manner.whole:
+            return False
+        return not self.call("should_full_refresh") and bool(
+            self.existing and self.existing.is_table
+        )
+
+    def runnable(self, sql: str) -> str:
+        """SQL from a macro or hook, which does not have the CTEs that the model's own SQL gets."""
+        for parent in self.inlined.values():
+            if _mentions(sql, cte_of(parent).render()):
+                raise InspectedError(parent)
+        used = {name: query for name, query in self.filtered.items() if _mentions(sql, name)}
+        if used and sqltext.is_query(sql):
+            return sqltext.with_ctes(sql, used)
+        for name, query in used.items():
+            sql = sql.replace(name, f"({query}) as {name}")
+        return sql
+
+    def relation_of(self, reference: Ref | SourceRef) -> Relation:
+        parent = resolve(self.inputs, self.package, reference)
+        self._require_declared(reference, parent)
+        if parent.problem:
+            raise parent.problem.changed(
+                message=f"'{parent.name}' is broken: {parent.problem.message}"
+            )
+        if parent.is_ephemeral or parent.unique_id in self.manner.inlined:
+            self.inlined[parent.unique_id] = parent
+            return self._read(parent, cte_of(parent))
+        return self._read(parent, parent.relation)
+
+    def _read(self, parent: Node, relation: Relation) -> Relation:
+        if not (condition := self._filter(parent)):
+            return relation
+        # A CTE, unlike a subquery, works whether or not the model gives it an alias.
+        name = Relation.cte(f"{len(self.filtered)}_{relation.identifier}"[:40]).render()
+        query = f"select * from {relation} where {condition}"
+        name = next((known for known, same in self.filtered.items() if same == query), name)
+        self.filtered[name] = query
+        return replace(relation, stand_in=name)
+
+    def _filter(self, parent: Node) -> str | None:
+        if self.runtime.argument("empty") and self.node.has_relation:
+            return "false"
+        if self.manner.window and (event_time := parent.config.get("event_time")):
+            return within(event_time, self.manner.window)
+        return None
+
+    def _require_declared(self, reference: Ref | SourceRef, parent: Node) -> None:
+        if reference in self.node.references or self.node.resource_type in (OPERATION, QUERY):
+            return
+        if parent.resource_type == SOURCE or parent.unique_id == self.node.unique_id:
+            return
+        if all(
+            parent.unique_id != known.unique_id for known in links(self.inputs, self.node).parents
+        ):
+            raise SqlmagicError(
+                f"ref('{parent.name}') is reached only at run time, so the DAG does not have it.",
+                hint=f"Add the line: -- depends_on: {{{{ ref('{parent.name}') }}}}",
+            )
+
+    def say(self, text: str, level: Level) -> None:
+        self.runtime.reporter.say(text, level)
+
+    @property
+    def jinja_adapter(self) -> RuntimeAdapter:
+        return RuntimeAdapter(self, *self.adapter_arguments())
+
+    @property
+    def jinja_config(self) -> NodeConfig:
+        return NodeConfig(self.node.config, lambda _: None)
+
+    @functools.cached_property
+    def jinja_model(self) -> dict[str, Any]:
+        model = super().jinja_model
+        model["depends_on"]["nodes"] = [p.unique_id for p in links(self.inputs, self.node).parents]
+        if window := self.manner.window:
+            identifier = window[0].strftime(
+                "%Y%m%dT%H" if model["config"]["batch_size"] == "hour" else "%Y%m%d"
+            )
+            model["batch"] = {
+                "id": identifier,
+                "event_time_start": window[0],
+                "event_time_end": window[1],
+            }
+        return model
+
+    @property
+    def jinja_graph(self) -> dict[str, Any]:
+        return self.runtime.graph
+
+    @property
+    def jinja_selected_resources(self) -> list[str]:
+        return list(self.runtime.selected)
+
+    def jinja_write(self, payload: str) -> str:
+        self.written.append(payload)
+        return ""
+
+    def jinja_store_raw_result(
+        self,
+        name: str,
+        message: str | None = None,
+        code: str | None = None,
+        rows_affected: int | None = None,
+        agate_table: Any = None,
+    ) -> str:
+        response = AdapterResponse(str(message), code, rows_affected)
+        return self.jinja_store_result(name, response, agate_table)
+
+
+def within(event_time: str, window: tuple[datetime, datetime]) -> str:
+    return f"{event_time} >= '{window[0]}' and {event_time} < '{window[1]}'"
+
+
+def _mentions(sql: str, name: str) -> bool:
+    return name in sql and bool(re.search(rf"{re.escape(name)}(?!\w)", sql))

@@ -1,0 +1,84 @@
+"""How the engine tells a door what is going on. Secrets are removed here, and only here."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlmagic_models.nodes import Node
+from sqlmagic_models.results import NodeResult
+from sqlmagic_models.target import Target
+
+SECRET_PREFIX = "DBT_ENV_SECRET"
+_MASK = "*****"
+_SHORT_SECRET = 8
+
+Level = Literal["debug", "info", "warn", "print"]
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    text: str
+    level: Level = "info"
+
+
+@dataclass(frozen=True, slots=True)
+class RunStarted:
+    target: Target
+    nodes: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class NodeStarted:
+    node: Node
+
+
+@dataclass(frozen=True, slots=True)
+class NodeFinished:
+    result: NodeResult
+
+
+Event = Message | RunStarted | NodeStarted | NodeFinished
+Listener = Callable[[Event], None]
+
+
+def environment_secrets() -> list[str]:
+    return [os.environ[name] for name in os.environ if name.startswith(SECRET_PREFIX)]
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        # A password such as `dbt` is masked as a word, not inside every name that contains it.
+        patterns = [
+            re.escape(secret)
+            if len(secret) >= _SHORT_SECRET
+            else rf"(?<!\w){re.escape(secret)}(?!\w)"
+            for secret in sorted(filter(str.strip, secrets), key=len, reverse=True)
+        ]
+        self._pattern = re.compile("|".join(patterns)) if patterns else None
+
+    def __call__(self, text: str) -> str:
+        return self._pattern.sub(_MASK, text) if self._pattern else text
+
+
+class Reporter:
+    """Passes one command's events to its listener, one at a time, from any thread."""
+
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self._lock = threading.Lock()
+        self.keep_secret(())
+
+    def keep_secret(self, passwords: Iterable[str]) -> None:
+        self.redact = Redactor([*environment_secrets(), *passwords])
+
+    def emit(self, event: Event) -> None:
+        with self._lock:
+            self._listener(event)
+
+    def say(self, text: str, level: Level = "info") -> None:
+        self.emit(Message(self.redact(text), level))

@@ -1,0 +1,1 @@
+"""Running nodes against a warehouse, in DAG order, and recording what happened."""

@@ -1,0 +1,207 @@
+"""The target folder, laid out as dbt lays it out."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from sqlmagic_models.events import Redactor, environment_secrets
+from sqlmagic_models.nodes import OPERATION, SEED, SOURCE, Manifest, Node
+from sqlmagic_models.parsing.inputs import Invocation
+from sqlmagic_models.parsing.node_dicts import node_dict
+from sqlmagic_models.results import NodeResult
+from sqlmagic_models.storage import write_atomically
+from sqlmagic_models.templating.helpers import DBT_VERSION
+from sqlmagic_models.templating.macro import Macro
+
+RUN_RESULTS = "run_results.json"
+_EMPTY_SECTIONS = (
+    *("docs", "exposures", "metrics", "groups", "selectors", "group_map"),
+    *("saved_queries", "semantic_models", "unit_tests", "functions"),
+)
+
+
+class TargetFolder:
+    def __init__(self, path: Path, invocation: Invocation) -> None:
+        self.path = path
+        self._invocation = invocation
+        # Not passwords: no template can read one, and one such as `postgres` would mangle names.
+        self._redact = Redactor(environment_secrets())
+
+    def write_sql(self, stage: str, node: Node, sql: str) -> None:
+        """`stage` is compiled or run."""
+        if sql and (relative := sql_path(stage, node)):
+            file = self.path / relative
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(self._redact(sql), encoding="utf-8")
+
+    def write_manifest(
+        self,
+        manifest: Manifest,
+        macros: Iterable[Macro],
+        warehouse: str,
+        compiled: Mapping[str, str],
+    ) -> None:
+        children: dict[str, list[str]] = {unique_id: [] for unique_id in manifest.nodes}
+        for child, parents in manifest.parents.items():
+            for parent in parents:
+                children.setdefault(parent, []).append(child)
+        disabled: dict[str, list[dict[str, Any]]] = {}
+        for node in manifest.disabled:
+            disabled.setdefault(node.unique_id, []).append(node_dict(node))
+
+        def described(sources: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+            for key, node in manifest.nodes.items():
+                if (node.resource_type == SOURCE) == sources:
+                    yield (
+                        key,
+                        node_dict(node, manifest.parents[key])
+                        | self._compiled(node, compiled.get(key)),
+                    )
+
+        metadata = self._metadata("manifest/v12") | {
+            "project_name": manifest.name,
+            "project_id": hashlib.md5(manifest.name.encode(), usedforsecurity=False).hexdigest(),
+            "adapter_type": warehouse,
+        }
+        sections: dict[str, Iterable[tuple[str, Any]]] = {
+            "metadata": metadata.items(),
+            "nodes": described(sources=False),
+            "sources": described(sources=True),
+            "macros": ((macro.unique_id, _macro_dict(macro)) for macro in macros),
+            "disabled": disabled.items(),
+            "parent_map": manifest.parents.items(),
+            "child_map": children.items(),
+        }
+        sections |= dict.fromkeys(_EMPTY_SECTIONS, ())
+        # An entry at a time: one call would hold the GIL, and so the next cell, until it was done.
+        encoded = (
+            f'"{name}": {{{", ".join(f"{_json(key)}: {_json(value)}" for key, value in entries)}}}'
+            for name, entries in sections.items()
+        )
+        self._write("manifest.json", f"{{{', '.join(encoded)}}}")
+
+    def write_results(self, results: Sequence[NodeResult], seconds: float) -> None:
+        document = {
+            "metadata": self._metadata("run-results/v6"),
+            "results": list(map(result_dict, results)),
+            "elapsed_time": seconds,
+            "args": dict(self._invocation.arguments),
+        }
+        self._write(RUN_RESULTS, _json(document))
+
+    def write_freshness(self, results: Sequence[NodeResult], seconds: float) -> None:
+        document = {
+            "metadata": self._metadata("sources/v3"),
+            "results": [_freshness_dict(r) for r in results if r.node.resource_type == SOURCE],
+            "elapsed_time": seconds,
+        }
+        self._write("sources.json", _json(document))
+
+    def _compiled(self, node: Node, sql: str | None) -> dict[str, Any]:
+        if sql is None or node.resource_type == SEED:
+            return {}
+        path = f"{self.path.name}/{sql_path('compiled', node)}"
+        return {"compiled": True, "compiled_code": sql, "compiled_path": path}
+
+    def _metadata(self, schema: str) -> dict[str, Any]:
+        custom = "DBT_ENV_CUSTOM_ENV_"
+        return {
+            "dbt_schema_version": f"https://schemas.getdbt.com/dbt/{schema}.json",
+            "dbt_version": DBT_VERSION,
+            "generated_at": _stamp(datetime.now(UTC)),
+            "invocation_id": self._invocation.id,
+            "invocation_started_at": _stamp(self._invocation.started_at),
+            "env": {
+                k.removeprefix(custom): v
+                for k, v in dict(os.environ).items()
+                if k.startswith(custom)
+            },
+        }
+
+    def _write(self, name: str, text: str) -> None:
+        write_atomically(
+            self.path / name, self._redact(text).encode(errors="replace"), durable=False
+        )
+
+
+def sql_path(stage: str, node: Node) -> str | None:
+    """From the target folder. None if the node's names would lead out of it."""
+    path = node.original_file_path.removeprefix("./")
+    if node.test or node.resource_type == OPERATION:
+        path = f"{path}/{node.path}"
+    elif not path.endswith(f"{node.name}.sql") and node.resource_type == "snapshot":
+        path = f"{path}/{node.name}.sql"
+    return None if ".." in path.split("/") else f"{stage}/{node.package}/{path}"
+
+
+def result_dict(result: NodeResult) -> dict[str, Any]:
+    node, end = result.node, result.started_at + timedelta(seconds=result.seconds)
+    response: Mapping[str, Any] = {
+        "_message": result.message,
+        "rows_affected": result.rows_affected,
+    }
+    return {
+        "status": result.status,
+        "timing": [
+            {
+                "name": "execute",
+                "started_at": _stamp(result.started_at),
+                "completed_at": _stamp(end),
+            }
+        ],
+        "thread_id": result.thread,
+        "execution_time": result.seconds,
+        "adapter_response": {key: value for key, value in response.items() if value is not None},
+        "message": result.message,
+        "failures": result.failures,
+        "unique_id": node.unique_id,
+        "compiled": bool(result.compiled_code) or None,
+        "compiled_code": result.compiled_code or None,
+        "relation_name": node.relation.render() if node.has_relation else None,
+    }
+
+
+def _freshness_dict(result: NodeResult) -> dict[str, Any]:
+    if not result.details:
+        return {
+            "unique_id": result.node.unique_id,
+            "error": result.message,
+            "status": "runtime error",
+        }
+    whole = result_dict(result)
+    kept = ("unique_id", "status", "adapter_response", "timing", "thread_id", "execution_time")
+    return (
+        {key: whole[key] for key in kept}
+        | result.details
+        | {"criteria": result.node.config["freshness"]}
+    )
+
+
+def _macro_dict(macro: Macro) -> dict[str, Any]:
+    return {
+        "name": macro.name,
+        "resource_type": "macro",
+        "package_name": macro.package,
+        "path": macro.file,
+        "original_file_path": macro.file,
+        "unique_id": macro.unique_id,
+        "macro_sql": macro.text,
+    }
+
+
+def _stamp(moment: datetime) -> str:
+    return moment.isoformat().replace("+00:00", "Z")
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, skipkeys=True, default=_plain)
+
+
+def _plain(value: object) -> str:
+    return _stamp(value) if isinstance(value, datetime) else str(value)

@@ -1,0 +1,70 @@
+"""Source freshness: how old the newest row of a source is."""
+
+from __future__ import annotations
+
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+from sqlmagic_models.compilation.run_scope import RunScope
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.nodes import SOURCE, Node
+from sqlmagic_models.results import ERROR, PASS, WARN, NodeResult
+from sqlmagic_models.sqltext import enclosed
+
+_PERIODS = ("minute", "hour", "day")
+
+
+def has_freshness(node: Node) -> bool:
+    thresholds = node.config.get("freshness") or {}
+    return node.resource_type == SOURCE and any(
+        (thresholds.get(k) or {}).get("count") is not None for k in ("warn_after", "error_after")
+    )
+
+
+def check_freshness(scope: RunScope) -> NodeResult:
+    node, thresholds = scope.node, scope.node.config["freshness"]
+    if query := node.config.get("loaded_at_query"):
+        newest = enclosed(scope.call("render", query))
+    elif field := node.config.get("loaded_at_field"):
+        where = f" where {thresholds['filter']}" if thresholds.get("filter") else ""
+        newest = enclosed(f"select max({field}) from {node.relation}{where}")
+    else:
+        raise SqlmagicError("This source has `freshness`, but no `loaded_at_field`.")
+    [(loaded, now)] = (
+        scope.connection().execute(f"select {newest}, {scope.call('current_timestamp')}").rows
+    )
+    loaded_at, checked_at = _in_utc(datetime.min if loaded is None else loaded), _in_utc(now)
+    age = checked_at - loaded_at
+    exceeded = (
+        status for status in (ERROR, WARN) if age > _allowed(thresholds.get(f"{status}_after"))
+    )
+    message = (
+        "no rows"
+        if loaded is None
+        else f"newest row is {timedelta(seconds=int(age.total_seconds()))} old"
+    )
+    details = {
+        "max_loaded_at": loaded_at,
+        "snapshotted_at": checked_at,
+        "max_loaded_at_time_ago_in_s": age.total_seconds(),
+    }
+    return NodeResult(node, next(exceeded, PASS), message, details=details)
+
+
+def _allowed(threshold: dict[str, Any] | None) -> timedelta:
+    if not threshold or threshold.get("count") is None:
+        return timedelta.max
+    if threshold.get("period") not in _PERIODS:
+        raise SqlmagicError(f"A freshness `period` is one of {', '.join(_PERIODS)}.")
+    return timedelta(**{f"{threshold['period']}s": float(threshold["count"])})
+
+
+def _in_utc(moment: object) -> datetime:
+    """A time with no zone is in UTC, as in dbt."""
+    if not isinstance(moment, date):
+        raise SqlmagicError(
+            f"The time of loading must be a timestamp, not {moment!r}.", hint="Cast it."
+        )
+    if not isinstance(moment, datetime):
+        moment = datetime(moment.year, moment.month, moment.day)
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

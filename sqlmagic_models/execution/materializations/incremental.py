@@ -1,0 +1,120 @@
+"""Incremental models: a batch of new rows goes into the table by a strategy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from jinja2.utils import missing
+
+from sqlmagic_models.compilation.compiler import compile_node
+from sqlmagic_models.compilation.run_scope import Manner, within
+from sqlmagic_models.errors import SqlmagicError, suggest
+from sqlmagic_models.execution.materializations import batch_keys, contracts, schema_changes, simple
+from sqlmagic_models.execution.materializations.build import Build, Outcome
+from sqlmagic_models.execution.materializations.windows import Window, batch_windows
+from sqlmagic_models.parsing.configs import as_list
+from sqlmagic_models.relations import TABLE, Relation
+from sqlmagic_models.sqltext import enclosed
+from sqlmagic_models.templating.keys import UniqueKey
+
+_STRATEGIES = ("append", "delete+insert", "merge", "microbatch")
+_MERGE_HINT = "Keep one row for each key, or use the strategy delete+insert, which keeps them all."
+# dbt-duckdb's own additions to `merge`. Ignoring one would give other rows.
+_UNSUPPORTED = (
+    "merge_clauses",
+    "merge_update_condition",
+    "merge_insert_condition",
+    "merge_on_using_columns",
+    "merge_update_set_expressions",
+)
+
+
+def materialize(build: Build) -> Outcome:
+    strategy = build.config["incremental_strategy"] or "default"
+    if strategy == "microbatch":
+        return _microbatch(build)
+    if build.scope.resolve(_macro(strategy)) is missing:
+        hint = suggest(strategy, _STRATEGIES) or f"Use one of {', '.join(_STRATEGIES)}."
+        raise SqlmagicError(f"There is no incremental strategy '{strategy}'.", hint=hint)
+    if unsupported := [name for name in _UNSUPPORTED if build.config.get(name)]:
+        raise SqlmagicError(f"The config `{unsupported[0]}` is not supported.")
+    if build.scope.builds_incrementally():
+        rows = _apply(build, build.node.relation, build.compiled.query, strategy)
+        contracts.check_references(build)
+        return Outcome("incremental", rows)
+    outcome = simple.table(build)
+    if strategy == "merge" and (configured := build.config["unique_key"]):
+        key = UniqueKey(configured, build.connection.columns(build.node.relation))
+        key.require("the model")
+        batch_keys.refuse_duplicates(build, key, build.node.relation, _MERGE_HINT)
+    return outcome
+
+
+def _macro(strategy: str) -> str:
+    return f"get_incremental_{strategy.replace('+', '_')}_sql"
+
+
+def _apply(build: Build, table: Relation, query: str, strategy: str) -> int | None:
+    config, connection = build.config, build.connection
+    contracts.check(build, query)
+    with build.temporary_table(query) as batch:
+        offered = connection.describe(f"select * from {batch}")
+        held = connection.describe(f"select * from {table}")
+        if config["unique_key"] and strategy != "append":
+            key = UniqueKey(config["unique_key"], offered)
+            key.require("the model")
+            if strategy == "merge":
+                batch_keys.refuse_duplicates(build, key, batch, _MERGE_HINT)
+            build.scope.bind(null_free_keys=batch_keys.null_free_parts(build, key, batch))
+        predicates = config.get("incremental_predicates") or config.get("predicates")
+        arguments = {
+            "target_relation": table,
+            "temp_relation": batch,
+            "unique_key": config["unique_key"],
+            "dest_columns": schema_changes.fit(
+                build, table, held, batch, offered, config["on_schema_change"]
+            ),
+            "incremental_predicates": as_list(predicates) or None,
+        }
+        return build.run_macro(_macro(strategy), arguments).rows_affected
+
+
+def _microbatch(build: Build) -> Outcome:
+    """All batches share the transaction, so a failure cannot leave a gap in time."""
+    continues = build.scope.builds_incrementally()
+    windows = batch_windows(build.config, build.scope.runtime, continues)
+    rows = 0
+    with _destination(build, continues) as table:
+        for number, window in enumerate(windows):
+            manner = Manner(window=window, whole=not continues)
+            batch = compile_node(build.scope.runtime, build.node, lambda: build.connection, manner)
+            with batch.blamed():
+                rows += (
+                    _apply_window(build, table, batch.query, window, continues or number > 0) or 0
+                )
+    return Outcome(f"{len(windows)} batch{'es' * (len(windows) != 1)}", rows)
+
+
+@contextmanager
+def _destination(build: Build, continues: bool) -> Iterator[Relation]:
+    if continues:
+        yield build.node.relation
+    else:
+        with build.replacing(TABLE) as staged:
+            yield staged
+        contracts.add_constraints(build)
+
+
+def _apply_window(
+    build: Build, table: Relation, query: str, window: Window, exists: bool
+) -> int | None:
+    is_keyed = bool(build.config["unique_key"])
+    condition = within(build.config["event_time"], window)
+    if not is_keyed:  # a parent with no event_time would put all its rows into every batch
+        query = f"select * from {enclosed(query)} as batch where {condition}"
+    if not exists:
+        return simple.create_table(build, table, query)
+    if not is_keyed and not build.scope.runtime.argument("empty"):
+        build.run(f"delete from {table} where {condition}")
+    return _apply(build, table, query, "merge" if is_keyed else "append")

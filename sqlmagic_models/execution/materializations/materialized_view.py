@@ -1,0 +1,75 @@
+"""Postgres's materialized views: refreshed while their SQL is the same, and else replaced."""
+
+from __future__ import annotations
+
+import uuid
+
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.execution.materializations import contracts
+from sqlmagic_models.execution.materializations.build import Build, Outcome
+from sqlmagic_models.execution.materializations.indexes import (
+    Index,
+    configured_indexes,
+    create_index,
+)
+from sqlmagic_models.relations import MATERIALIZED_VIEW, literal
+from sqlmagic_models.sqltext import enclosed
+
+
+def materialize(build: Build) -> Outcome:
+    if not build.connection.capabilities.materialized_views:
+        raise SqlmagicError("This warehouse has no materialized views.", hint="Use a table.")
+    query, existing = build.compiled.query, build.existing
+    contracts.check(build, query)
+    stands = (
+        existing and existing.is_materialized_view and not build.scope.call("should_full_refresh")
+    )
+    if stands and _has_same_definition(build, query):
+        _update_indexes(build)
+        build.run_macro("refresh_materialized_view", existing)
+        return Outcome("materialized view refreshed")
+    with build.replacing(MATERIALIZED_VIEW) as relation:
+        response = build.run_macro("get_create_materialized_view_as_sql", relation, query)
+    return Outcome("materialized view", response.rows_affected)
+
+
+def _has_same_definition(build: Build, query: str) -> bool:
+    """Postgres writes both out, so spacing and comments make no difference."""
+    draft = f"sqlmagic_{uuid.uuid4().hex}"
+    build.connection.execute(f"create temporary view {draft} as {enclosed(query)}")
+    both = (f"pg_get_viewdef({literal(name)}::regclass)" for name in (draft, str(build.existing)))
+    [(same,)] = build.connection.execute(f"select {' = '.join(both)}").rows
+    build.connection.execute(f"drop view {draft}")
+    return bool(same)
+
+
+def _update_indexes(build: Build) -> None:
+    listing = build.connection.execute(
+        "select indexrelid::regclass::text, indisunique, amname, array("
+        "  select pg_get_indexdef(indexrelid, n, true) from generate_series(1, indnkeyatts) as n)"
+        " from pg_index join pg_class on pg_class.oid = indexrelid join pg_am on pg_am.oid = relam"
+        f" where indrelid = {literal(str(build.existing))}::regclass"
+    )
+    held = {
+        _comparable(Index(tuple(columns), unique, method)): name
+        for name, unique, method, columns in listing.rows
+    }
+    wanted = {_comparable(index): index for index in configured_indexes(build)}
+    if held.keys() == wanted.keys():
+        return
+    reaction = build.config["on_configuration_change"]
+    message = f"{build.node.name} has other indexes, and on_configuration_change is {reaction}."
+    if reaction == "fail":
+        raise SqlmagicError(message)
+    if reaction == "continue":
+        build.scope.say(message, "warn")
+        return
+    for index in held.keys() - wanted.keys():
+        build.run(f"drop index {held[index]}")
+    for index in wanted.keys() - held.keys():
+        create_index(build, wanted[index])
+
+
+def _comparable(index: Index) -> Index:
+    columns = tuple(column.strip('"').lower() for column in index.columns)
+    return Index(columns, index.unique, (index.method or "btree").lower())

@@ -1,0 +1,80 @@
+"""Fitting a table to a batch of rows whose columns or types are not the table's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.execution.materializations.build import Build
+from sqlmagic_models.relations import Column, Relation
+
+_MODES = ("ignore", "fail", "append_new_columns", "sync_all_columns")
+_REBUILD = "Or rebuild the table with --full-refresh."
+
+
+def fit(
+    build: Build,
+    table: Relation,
+    held: Sequence[Column],
+    batch: Relation,
+    offered: Sequence[Column],
+    mode: str,
+) -> list[Column]:
+    """Alter `table` as `mode` allows, and give the columns to write. No value is ever rounded."""
+    if mode not in _MODES:
+        raise SqlmagicError(f"on_schema_change is one of {', '.join(_MODES)}, not '{mode}'.")
+    fold = str.lower if build.connection.capabilities.folds_quoted_names else str
+    old, new = ({fold(column.name): column for column in side} for side in (held, offered))
+    added = [column for name, column in new.items() if name not in old]
+    removed = [column for name, column in old.items() if name not in new]
+    pairs = [(old[name], new[name]) for name in old if name in new]
+    retyped = [(a, b) for a, b in pairs if a.data_type != b.data_type]
+
+    incompatible = [(a, b) for a, b in retyped if not (a.is_string() and b.is_string())]
+    if (mode == "fail" and (added or removed or incompatible)) or (mode == "ignore" and removed):
+        changes = [f"{column.name} is new" for column in added if mode == "fail"]
+        changes += [f"{column.name} is gone" for column in removed]
+        changes += [f"{a.name} was {a.data_type} and is {b.data_type}" for a, b in incompatible]
+        hint = f"Set on_schema_change to append_new_columns or sync_all_columns. {_REBUILD}"
+        raise SqlmagicError(f"The model's columns have changed: {'; '.join(changes)}.", hint=hint)
+
+    if mode == "ignore":
+        added = []
+    for column in added:
+        build.run(f"alter table {table} add column {column.quoted} {column.data_type}")
+    for column in removed if mode == "sync_all_columns" else ():
+        build.run(f"alter table {table} drop column {column.quoted}")
+    for column, wanted in retyped:
+        syncs = mode == "sync_all_columns" and not (column.is_string() and wanted.is_string())
+        if column.can_expand_to(wanted) or (syncs and not _damaged(build, table, column, wanted)):
+            build.connection.retype(table, column, wanted.data_type)
+        else:
+            refuse_damage(build, batch, wanted, column)
+    return [*(column for column, _ in pairs), *added]
+
+
+def refuse_damage(build: Build, batch: Relation, offered: Column, held: Column) -> None:
+    if offered.data_type != held.data_type and (damaged := _damaged(build, batch, offered, held)):
+        raise SqlmagicError(
+            f"The column '{held.name}' is {held.data_type}, which would round or cut"
+            f" the new value {damaged[0]}.",
+            hint="Cast the column in the model, or widen it in the table.",
+        )
+
+
+def _damaged(build: Build, relation: Relation, column: Column, to: Column) -> tuple[object, ...]:
+    """A value of `column` that would not survive a cast to the type of `to`, in a tuple."""
+    if (to.is_string() and to.char_size is None) or "json" in to.dtype.lower():
+        return ()
+    exact = column.data_type
+    if column.is_string() and not to.is_string():  # the spelling may change, but not the value
+        if not to.is_number() and to.dtype.lower() != "date":
+            return ()
+        exact = "float8" if to.is_number() else "timestamp"
+    value = f"cast({column.quoted} as {exact})"
+    found = build.connection.execute(
+        f"select {column.quoted} from {relation}"
+        f" where cast(cast({column.quoted} as {to.data_type}) as {exact}) is distinct from {value}"
+        " limit 1"
+    )
+    return found.rows[0] if found.rows else ()

@@ -1,0 +1,27 @@
+"""Views and tables."""
+
+from __future__ import annotations
+
+from sqlmagic_models.execution.materializations import contracts
+from sqlmagic_models.execution.materializations.build import Build, Outcome
+from sqlmagic_models.relations import TABLE, VIEW, Relation
+
+
+def view(build: Build) -> Outcome:
+    contracts.check(build, build.compiled.query)
+    with build.replacing(VIEW) as relation:
+        build.run_macro("get_create_view_as_sql", relation, build.compiled.query)
+    return Outcome("view")
+
+
+def table(build: Build) -> Outcome:
+    with build.replacing(TABLE) as relation:
+        rows = create_table(build, relation, build.compiled.query)
+    contracts.add_constraints(build)
+    return Outcome("table", rows)
+
+
+def create_table(build: Build, relation: Relation, query: str) -> int | None:
+    if contracts.is_enforced(build):
+        return contracts.create_table(build, relation, query)
+    return build.run_macro("get_create_table_as_sql", False, relation, query).rows_affected

@@ -1,0 +1,197 @@
+"""Snapshots: every version of each row, with the span of time in which it was current."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from jinja2.utils import missing
+
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.execution.materializations import batch_keys, schema_changes
+from sqlmagic_models.execution.materializations.build import Build, Outcome
+from sqlmagic_models.relations import TABLE, Column, Relation
+from sqlmagic_models.sqltext import enclosed
+from sqlmagic_models.templating.keys import UniqueKey
+
+# A strategy's `row_changed` compares these two.
+_OLD, _NEW = "snapshotted_data", "source_data"
+_HARD_DELETES = ("ignore", "invalidate", "new_record")
+_OURS = "sqlmagic_"
+
+
+def materialize(build: Build) -> Outcome:
+    if build.existing and not build.existing.is_table:
+        raise SqlmagicError(
+            f"{build.existing} is a {build.existing.keyword}, and a snapshot needs a table."
+        )
+    strategy, query = _strategy(build), enclosed(build.compiled.query)
+    key = UniqueKey(strategy["unique_key"], build.connection.describe(build.compiled.query))
+    key.require("the snapshot's query")
+    with build.temporary_table(
+        f"select *, {strategy['scd_id']} as {_OURS}id,"
+        f" {strategy['updated_at']} as {_OURS}updated_at,"
+        f" row_number() over () as {_OURS}row from {query} as source"
+    ) as source:
+        batch_keys.refuse_duplicates(build, key, source, "Select one row for each key.")
+        described = build.connection.describe(f"select * from {source}")
+        history = _History(
+            build, key, source, described[:-3], _hard_deletes(build.config, strategy)
+        )
+        if build.existing:
+            return Outcome("snapshot", history.extend(strategy["row_changed"], described[-2]))
+        return Outcome("snapshot", history.begin())
+
+
+def _strategy(build: Build) -> Mapping[str, Any]:
+    if not (name := build.config.get("strategy")):
+        raise SqlmagicError("A snapshot needs the config `strategy`: timestamp or check.")
+    package, _, bare = str(name).rpartition(".")
+    names = build.scope[package] if package else build.scope["context"]
+    if (macro := names.get(f"snapshot_{bare}_strategy", missing)) is missing:
+        raise SqlmagicError(
+            f"There is no snapshot strategy '{name}'.", hint="Use timestamp or check."
+        )
+    model = build.scope["model"]
+    model["compiled_code"] = model["compiled_sql"] = build.compiled.query
+    build.scope.bind(compiled_code=build.compiled.query)
+    strategy: Mapping[str, Any] = macro(model, _OLD, _NEW, model["config"], bool(build.existing))
+    return strategy
+
+
+def _hard_deletes(config: Mapping[str, Any], strategy: Mapping[str, Any]) -> str:
+    invalidates = config.get("invalidate_hard_deletes") or strategy.get("invalidate_hard_deletes")
+    mode = config.get("hard_deletes") or ("invalidate" if invalidates else "ignore")
+    if mode not in _HARD_DELETES:
+        raise SqlmagicError(f"hard_deletes is one of {', '.join(_HARD_DELETES)}, not '{mode}'.")
+    return str(mode)
+
+
+@dataclass
+class _History:
+    build: Build
+    key: UniqueKey
+    source: Relation
+    columns: Sequence[Column]
+    hard_deletes: str
+
+    def __post_init__(self) -> None:
+        names = self.build.scope.call("get_snapshot_table_column_names")
+        self.id, self.updated_at, self.valid_from, self.valid_to, self.is_deleted = names.values()
+        self.meta = list(names.values())[: 5 if self.hard_deletes == "new_record" else 4]
+        self.table = self.build.node.relation
+        self.open_end = self.build.config.get("dbt_valid_to_current") or "null"
+
+    def begin(self) -> int | None:
+        moment = f"{_OURS}updated_at"
+        values = self._meta_values(f"{_OURS}id", moment, moment, deleted=False)
+        meta = (f"{value} as {name}" for value, name in zip(values, self.meta, strict=True))
+        selected = ", ".join((*(column.quoted for column in self.columns), *meta))
+        with self.build.replacing(TABLE) as table:
+            query = f"select {selected} from {self.source}"
+            return self.build.run_macro(
+                "get_create_table_as_sql", False, table, query
+            ).rows_affected
+
+    def extend(self, row_changed: str, updated_at: Column) -> int:
+        build = self.build
+        held = {c.name.lower(): c for c in build.connection.describe(f"select * from {self.table}")}
+        if self.is_deleted.lower() in held and self.is_deleted not in self.meta:
+            self.meta.append(self.is_deleted)  # earlier deletions are still marked in it
+        if absent := [name for name in self.meta if name.strip('"').lower() not in held]:
+            raise SqlmagicError(
+                f"{self.table} has no column {absent[0]}, so it is not this snapshot's table.",
+                hint="Add or rename the column, or build the snapshot under another name.",
+            )
+        meta = {name: held.pop(name.strip('"').lower()) for name in self.meta}
+        written = schema_changes.fit(
+            build, self.table, list(held.values()), self.source, self.columns, "append_new_columns"
+        )
+        schema_changes.refuse_damage(build, self.source, updated_at, meta[self.updated_at])
+        null_free = batch_keys.null_free_parts(build, self.key, self.source)
+        same_key = self.key.join(_OLD, _NEW, build.scope["target"]["type"], null_free)
+        now = f"cast({build.scope.call('snapshot_get_time')} as {meta[self.valid_from].data_type})"
+        rows = self._record_changes(written, same_key, row_changed, now)
+        # With --empty every row seems deleted.
+        if self.hard_deletes != "ignore" and not build.scope.runtime.argument("empty"):
+            rows += self._record_deletions(written, same_key, now)
+        return rows
+
+    def _record_changes(
+        self, columns: Sequence[Column], same_key: str, changed: str, now: str
+    ) -> int:
+        """A version starts when its row was updated, unless the key's history already reaches
+        that far, as when a deleted row comes back. Then it starts now, under a new id."""
+        ended = f"case when not {self._is_open} then {_OLD}.{self.valid_to} end"
+        unchanged = f"{self._is_open} and not {self._is_marker} and not coalesce({changed}, false)"
+        in_order = f"coalesce({_NEW}.{_OURS}updated_at > past.reach, past.reach is null)"
+        salted = self.build.scope.call(
+            "snapshot_hash_arguments", [f"{_NEW}.{_OURS}id", "past.versions"]
+        )
+        changes = f"""
+with changed as (
+    select * from {self.source} as {_NEW}
+    where not exists (select 1 from {self.table} as {_OLD} where {same_key} and {unchanged})
+), past as (
+    select {_NEW}.{_OURS}row, count(*) as versions,
+        max(coalesce({ended}, {_OLD}.{self.valid_from})) as reach
+    from changed as {_NEW} join {self.table} as {_OLD} on {same_key}
+    group by 1
+)
+select {_NEW}.*,
+    case when {in_order} then {_NEW}.{_OURS}id else {salted} end as {_OURS}version,
+    case when {in_order} then {_NEW}.{_OURS}updated_at else greatest({now}, past.reach) end
+        as {_OURS}start
+from changed as {_NEW} left join past on past.{_OURS}row = {_NEW}.{_OURS}row"""
+        with self.build.temporary_table(changes) as versions:
+            self.build.run(
+                f"update {self.table} as {_OLD} set {self.valid_to} = {_NEW}.{_OURS}start"
+                f" from {versions} as {_NEW} where {same_key} and {self._is_open}"
+            )
+            values = self._meta_values(
+                f"{_OURS}version", f"{_OURS}updated_at", f"{_OURS}start", deleted=False
+            )
+            return self._insert(columns, values, str(versions))
+
+    def _record_deletions(self, columns: Sequence[Column], same_key: str, now: str) -> int:
+        gone = (
+            f"{self._is_open} and not {self._is_marker}"
+            f" and not exists (select 1 from {self.source} as {_NEW} where {same_key})"
+        )
+        moment = f"greatest({now}, {_OLD}.{self.valid_from})"
+        if self.hard_deletes == "new_record":
+            marker = self.build.scope.call("snapshot_hash_arguments", [self.id, moment])
+            values = self._meta_values(marker, moment, moment, deleted=True)
+            self._insert(columns, values, f"{self.table} as {_OLD} where {gone}")
+        closing = f"update {self.table} as {_OLD} set {self.valid_to} = {moment} where {gone}"
+        return self.build.run(closing).rows_affected or 0
+
+    def _insert(self, columns: Sequence[Column], meta_values: list[str], rows: str) -> int:
+        names = [column.quoted for column in columns]
+        response = self.build.run(
+            f"insert into {self.table} ({', '.join(names + self.meta)})"
+            f" select {', '.join(names + meta_values)} from {rows}"
+        )
+        return response.rows_affected or 0
+
+    def _meta_values(self, id: str, updated_at: str, start: str, *, deleted: bool) -> list[str]:
+        end = (
+            f"coalesce(nullif({start}, {start}), {self.open_end})"  # of the same type as the start
+        )
+        return [id, updated_at, start, end, f"'{deleted}'"][: len(self.meta)]
+
+    @property
+    def _is_open(self) -> str:
+        end = f"{_OLD}.{self.valid_to}"
+        return (
+            f"({end} is null)"
+            if self.open_end == "null"
+            else f"({end} is null or {end} = {self.open_end})"
+        )
+
+    @property
+    def _is_marker(self) -> str:
+        if self.is_deleted not in self.meta:
+            return "false"
+        return f"coalesce({_OLD}.{self.is_deleted} = 'True', false)"

@@ -1,0 +1,156 @@
+"""Running a node's current SQL with no `run` beforehand, and nothing that exists changed."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from sqlmagic_models.compilation.compiler import Compiled, compile_node
+from sqlmagic_models.compilation.run_scope import InspectedError, Manner
+from sqlmagic_models.compilation.runtime import Runtime
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.execution.built import Ancestry, BuiltRecord
+from sqlmagic_models.execution.executor import run_sql_header
+from sqlmagic_models.execution.run import Run
+from sqlmagic_models.execution.workers import interruptibly
+from sqlmagic_models.nodes import MODEL, SOURCE, Node
+from sqlmagic_models.parsing.references import links
+from sqlmagic_models.relations import Relation
+from sqlmagic_models.warehouses import Connection
+
+Value = TypeVar("Value")
+
+
+@dataclass
+class _Plan:
+    inlined: dict[str, Node] = field(default_factory=dict)
+    to_build: set[str] = field(default_factory=set)
+
+
+def build_command(node: Node, *, with_parents: bool = False) -> str:
+    if with_parents:
+        return f"%dbt build +{node.label}"
+    return f"%dbt {'run' if node.resource_type == MODEL else node.resource_type} {node.label}"
+
+
+def previewing(
+    runtime: Runtime, node: Node, use: Callable[[Compiled], Value], *, rehearsal: bool = True
+) -> Value:
+    """Compile `node` so that it can run now, and `use` it in a transaction that is rolled back."""
+    if problem := links(runtime.inputs, node).problem:
+        raise problem.at()
+    ancestry = Ancestry.of(runtime.inputs, [node])
+    inspected: set[str] = set()
+    while True:
+        attempt = functools.partial(_attempt, runtime, node, ancestry, inspected, use, rehearsal)
+        try:
+            outcome = interruptibly(runtime.warehouse, attempt)
+        except InspectedError as error:
+            if error.parent.is_ephemeral or error.parent.unique_id in inspected:
+                raise
+            inspected.add(error.parent.unique_id)
+            continue
+        if not isinstance(outcome, _Plan):
+            return outcome
+        _build(runtime, ancestry, outcome.to_build)
+
+
+def behind(runtime: Runtime, node: Node) -> list[str]:
+    """The models that a preview of `node` would inline."""
+    with runtime.warehouse.connection() as connection:
+        return list(
+            _plan(runtime, connection, node, Ancestry.of(runtime.inputs, [node]), set()).inlined
+        )
+
+
+def _attempt(
+    runtime: Runtime,
+    node: Node,
+    ancestry: Ancestry,
+    inspected: set[str],
+    use: Callable[[Compiled], Value],
+    rehearsal: bool,
+) -> Value | _Plan:
+    """Gives the plan instead of a value if it has parents to build first."""
+    with runtime.lazy_connection(rehearsal=rehearsal) as connect:
+        plan = _plan(runtime, connect(), node, ancestry, inspected)
+        if plan.to_build:
+            return plan
+        compiled = compile_node(runtime, node, connect, Manner(plan.inlined, whole=True))
+        with compiled.blamed():
+            for each in (*compiled.inlined, compiled):
+                run_sql_header(each.scope)
+            value = use(compiled)
+    if plan.inlined:
+        names = [parent.label for parent in plan.inlined.values()]
+        listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+        runtime.reporter.say(f"Inlined, since unbuilt or edited: {listed}.")
+    return value
+
+
+def _plan(
+    runtime: Runtime, connection: Connection, node: Node, ancestry: Ancestry, inspected: set[str]
+) -> _Plan:
+    @functools.cache
+    def names_in(schema: Relation) -> set[str]:
+        return {str(relation.identifier) for relation in connection.relations(schema)}
+
+    def exists(relation: Relation) -> bool:
+        listed = relation.identifier in names_in(relation.without_identifier())
+        return listed or (not _is_plain(relation) and connection.find(relation) is not None)
+
+    stale = BuiltRecord(runtime.inputs.root, runtime.warehouse.target).out_of_date(ancestry)
+    plan = _Plan()
+    read, needed = set(ancestry.parents[node.unique_id]), set(inspected)
+    for key, parent in reversed(ancestry.nodes.items()):  # children first
+        if key not in read or parent.resource_type == SOURCE or parent.problem:
+            continue
+        is_there = not parent.is_ephemeral and exists(parent.relation)
+        if is_there and key not in stale:
+            continue
+        read.update(ancestry.parents[key])
+        if parent.is_ephemeral:
+            needed.update(ancestry.parents[key] if key in needed else ())
+        elif parent.resource_type == MODEL and key not in needed:
+            plan.inlined[key] = parent
+        elif is_there:
+            command = build_command(
+                parent, with_parents=not stale.isdisjoint(ancestry.parents[key])
+            )
+            raise SqlmagicError(
+                f"The {parent.resource_type} '{parent.label}' is out of date.",
+                hint=f"Rebuild it with: {command}",
+            )
+        else:
+            plan.to_build.add(key)
+            needed.update(ancestry.parents[key])
+    return plan
+
+
+def _is_plain(relation: Relation) -> bool:
+    """Whether letter case can play no part in finding it."""
+    return relation.key == (relation.schema, relation.identifier)
+
+
+def _build(runtime: Runtime, ancestry: Ancestry, absent: set[str]) -> None:
+    nodes = [node for key, node in ancestry.nodes.items() if key in absent]
+    run = Run(
+        runtime,
+        nodes,
+        {key: set(parents) for key, parents in ancestry.parents.items()},
+        hooks=False,
+    )
+    run.build()
+    for result in run.results:
+        if result.failed:
+            raise SqlmagicError(
+                f"'{result.node.label}' had to be built first, and failed: {result.message}"
+            )
+    with runtime.warehouse.connection() as connection:
+        for node in nodes:
+            if connection.find(node.relation) is None:  # a materialization may make nothing
+                raise SqlmagicError(
+                    f"'{node.label}' was built, but {node.relation} does not exist."
+                )

@@ -1,0 +1,208 @@
+"""One command's run of a set of nodes, from the on-run-start hooks to the on-run-end hooks."""
+
+from __future__ import annotations
+
+import functools
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlmagic_models.compilation.compiler import PLAIN, Compiled, compile_node
+from sqlmagic_models.compilation.run_scope import RunScope
+from sqlmagic_models.compilation.runtime import Runtime
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.events import NodeFinished, NodeStarted, RunStarted
+from sqlmagic_models.execution.artifacts import TargetFolder
+from sqlmagic_models.execution.built import Ancestry, BuiltRecord
+from sqlmagic_models.execution.data_tests import run_test
+from sqlmagic_models.execution.executor import materialize
+from sqlmagic_models.execution.freshness import check_freshness
+from sqlmagic_models.execution.project_hooks import end_of_run_names, project_hooks
+from sqlmagic_models.execution.scheduler import Scheduler
+from sqlmagic_models.execution.workers import interruptibly
+from sqlmagic_models.nodes import REFERABLE, SOURCE, TEST, Node
+from sqlmagic_models.parsing.packages import project_flag
+from sqlmagic_models.parsing.references import place_of
+from sqlmagic_models.relations import Relation
+from sqlmagic_models.results import ERROR, SKIPPED, SUCCESS, NodeResult
+
+
+@dataclass
+class Run:
+    runtime: Runtime
+    nodes: Sequence[Node]
+    waits: Mapping[str, set[str]]
+    # Where compiled and executed SQL is written, if anywhere.
+    folder: TargetFolder | None = None
+    hooks: bool = True
+    results: list[NodeResult] = field(default_factory=list)
+    # By unique id, also of the ephemeral models that were compiled along the way.
+    compiled_sql: dict[str, str] = field(default_factory=dict)
+
+    def build(self) -> None:
+        """Each node does what its kind does: a model is built, a test run, a source checked."""
+        start, end = project_hooks(self.runtime.inputs) if self.hooks else ((), ())
+        self._announce([*start, *self.nodes, *end])
+        interruptibly(self.runtime.warehouse, self._create_schemas)
+        self._run_hooks(start, {})
+        skips = project_flag(self.runtime.inputs, "skip_nodes_if_on_run_start_fails")
+        try:
+            if skips and any(result.failed for result in self.results):
+                for node in self.nodes:
+                    self._finish(
+                        NodeResult(node, SKIPPED, "Skipped, since an on-run-start hook failed.")
+                    )
+            else:
+                self._schedule(self._execute)
+        finally:
+            self._note_built()
+        if end:
+            self._run_hooks(end, end_of_run_names(self.results))
+
+    def compile(self) -> None:
+        self._announce(self.nodes)
+        self._schedule(self._compile)
+
+    def _announce(self, nodes: Sequence[Node]) -> None:
+        self.runtime.selected = [node.unique_id for node in self.nodes]
+        self.runtime.reporter.emit(RunStarted(self.runtime.warehouse.target, tuple(nodes)))
+
+    def _schedule(self, work: Callable[[Node], NodeResult]) -> None:
+        runtime = self.runtime
+        threads = runtime.argument("threads") or runtime.warehouse.target.threads
+        Scheduler(self.nodes, self.waits, self._finish).run(
+            functools.partial(self._attempt, work),
+            runtime.warehouse,
+            threads,
+            bool(runtime.argument("fail_fast")),
+        )
+
+    def _finish(self, result: NodeResult) -> None:
+        self.results.append(result)
+        self.runtime.reporter.emit(NodeFinished(result))
+
+    def _attempt(self, work: Callable[[Node], NodeResult], node: Node) -> NodeResult:
+        reporter = self.runtime.reporter
+        reporter.emit(NodeStarted(node))
+        started_at, start = datetime.now(UTC), time.perf_counter()
+        try:
+            if node.problem:
+                raise node.problem.at()
+            result = work(node)
+        except Exception as raised:  # whatever it is, the other nodes must go on
+            error = raised if isinstance(raised, SqlmagicError) else SqlmagicError(repr(raised))
+            error = error if error.places else error.at(place_of(self.runtime.inputs, node))
+            result = NodeResult(node, ERROR, str(error))
+        return replace(
+            result,
+            message=result.message and reporter.redact(result.message),
+            started_at=started_at,
+            seconds=time.perf_counter() - start,
+            thread=threading.current_thread().name,
+        )
+
+    def _compile(self, node: Node) -> NodeResult:
+        with self.runtime.lazy_connection(rehearsal=True) as connect:
+            compiled = compile_node(self.runtime, node, connect)
+        self._write(compiled)
+        return NodeResult(node, SUCCESS, compiled_code=compiled.sql)
+
+    def _execute(self, node: Node) -> NodeResult:
+        with self.runtime.warehouse.connection() as connection:
+            if node.resource_type == SOURCE:
+                return check_freshness(RunScope(self.runtime, node, lambda: connection, PLAIN))
+            if node.resource_type == TEST:
+                return self._with_sql(
+                    compile_node(self.runtime, node, lambda: connection), run_test
+                )
+            # Held while compiling, since `is_incremental()` must still be true when the SQL runs.
+            with connection.lock(node.relation):
+                compiled = compile_node(self.runtime, node, lambda: connection)
+                return self._with_sql(compiled, self._materialize)
+
+    def _with_sql(self, compiled: Compiled, work: Callable[[Compiled], NodeResult]) -> NodeResult:
+        try:
+            with compiled.blamed():
+                return replace(work(compiled), compiled_code=compiled.sql)
+        finally:
+            self._write(compiled)
+
+    def _materialize(self, compiled: Compiled) -> NodeResult:
+        outcome = materialize(compiled, self._rebuilt_later, hooks=self.hooks)
+        return NodeResult(compiled.node, SUCCESS, str(outcome), rows_affected=outcome.rows)
+
+    def _rebuilt_later(self, relation: Relation) -> bool:
+        done = {result.node.unique_id for result in self.results}
+        return any(node.unique_id not in done for node in self._by_relation.get(relation.key, ()))
+
+    @functools.cached_property
+    def _by_relation(self) -> dict[tuple[str, str], list[Node]]:
+        nodes: dict[tuple[str, str], list[Node]] = {}
+        for node in filter(self._writes, self.nodes):
+            nodes.setdefault(node.relation.key, []).append(node)
+        return nodes
+
+    def _writes(self, node: Node) -> bool:
+        if node.resource_type == TEST and node.config["store_failures"] is None:
+            return bool(self.runtime.argument("store_failures"))
+        return node.has_relation and node.resource_type != SOURCE and not node.problem
+
+    def _write(self, compiled: Compiled) -> None:
+        if self.folder is None:
+            return
+        unwritten = (p for p in compiled.inlined if p.node.unique_id not in self.compiled_sql)
+        for each in (*map(compiled.standalone, unwritten), compiled):
+            self.compiled_sql[each.node.unique_id] = sql = each.sql
+            self.folder.write_sql("compiled", each.node, sql)
+        self.folder.write_sql("run", compiled.node, ";\n".join(compiled.scope.written))
+
+    def _create_schemas(self) -> None:
+        """Also shows, once and before any node starts, that the warehouse can be reached."""
+        schemas = {node.relation.without_identifier() for node in filter(self._writes, self.nodes)}
+        with self.runtime.warehouse.connection() as connection:
+            for schema in sorted(schemas, key=str):
+                try:
+                    connection.create_schema(schema)
+                except SqlmagicError as error:  # only its own nodes will fail
+                    if connection.cancelled:
+                        raise
+                    self.runtime.reporter.say(f"Cannot create the schema {schema}: {error}", "warn")
+
+    def _run_hooks(self, hooks: Sequence[Node], names: Mapping[str, Any]) -> None:
+        def execute(hook: Node) -> NodeResult:
+            with self.runtime.warehouse.connection() as connection:
+                compiled = compile_node(self.runtime, hook, lambda: connection, names=names)
+                self._write(compiled)
+                connection.execute(compiled.scope.runnable(compiled.body))
+            return NodeResult(hook, SUCCESS, "hook", compiled_code=compiled.body)
+
+        failed = False
+        for hook in hooks:
+            if failed:
+                self._finish(NodeResult(hook, SKIPPED, "Skipped, since an earlier hook failed."))
+            else:
+                self._finish(
+                    interruptibly(
+                        self.runtime.warehouse, functools.partial(self._attempt, execute, hook)
+                    )
+                )
+                failed = self.results[-1].failed
+
+    def _note_built(self) -> None:
+        runtime = self.runtime
+        built = [
+            r.node
+            for r in self.results
+            if r.status == SUCCESS and r.node.resource_type in REFERABLE
+        ]
+        if not built:
+            return
+        try:
+            whole = dict.fromkeys((node.unique_id for node in built), not runtime.argument("empty"))
+            record = BuiltRecord(runtime.inputs.root, runtime.warehouse.target)
+            record.note_built(Ancestry.of(runtime.inputs, built), whole)
+        except (OSError, SqlmagicError) as error:
+            runtime.reporter.say(f"What was built could not be recorded: {error}", "warn")

@@ -1,0 +1,31 @@
+"""Work runs on other threads, so that the main one is free to notice an interrupt and cancel it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any, TypeVar
+
+from sqlmagic_models.errors import Interrupted
+from sqlmagic_models.warehouses import Warehouse
+
+Value = TypeVar("Value")
+
+
+def stop(warehouse: Warehouse, running: Collection[Future[Any]]) -> None:
+    """Cancel again and again: a worker may be between two statements, or not yet connected."""
+    warehouse.cancel()
+    while wait(running, timeout=0.05).not_done:
+        warehouse.cancel()
+
+
+def interruptibly(warehouse: Warehouse, work: Callable[[], Value]) -> Value:
+    pool = ThreadPoolExecutor(1, "sqlmagic")
+    future = pool.submit(work)
+    try:
+        return future.result()
+    except KeyboardInterrupt:
+        stop(warehouse, [future])
+        raise Interrupted from None
+    finally:
+        pool.shutdown(wait=False)

@@ -1,0 +1,140 @@
+"""What a project consists of, once parsed. Values are shared by the cache: never change one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlmagic_models.errors import Place, SqlmagicError
+from sqlmagic_models.relations import Relation
+
+MODEL = "model"
+SEED = "seed"
+SNAPSHOT = "snapshot"
+TEST = "test"
+ANALYSIS = "analysis"
+SOURCE = "source"
+OPERATION = "operation"
+QUERY = "sql_operation"
+
+REFERABLE = (MODEL, SEED, SNAPSHOT)
+# The place of text that is in a cell or an argument, not in a file.
+CELL = "the given text"
+
+
+@dataclass(frozen=True, slots=True)
+class Ref:
+    name: str
+    package: str | None = None
+    version: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SourceRef:
+    source: str
+    table: str
+
+
+@dataclass(frozen=True, slots=True)
+class GenericTest:
+    """One use of a generic test in YAML."""
+
+    name: str
+    namespace: str | None
+    arguments: dict[str, Any]  # as written, with `model` and `column_name`
+    column_name: str | None
+    attached_to: str  # a unique id
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    unique_id: str
+    resource_type: str
+    name: str
+    package: str
+    fqn: tuple[str, ...]
+    file: str  # from the root project's folder
+    original_file_path: str = ""  # from its package's folder
+    path: str = ""  # from its resource folder, such as models/
+    relation: Relation = field(default_factory=Relation)
+    config: dict[str, Any] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    raw_code: str = ""
+    first_line: int = 1
+    checksum: str = ""
+    # Changes with anything that decides the node's own result: SQL, config, macros, vars.
+    fingerprint: str = ""
+    references: tuple[Ref | SourceRef, ...] = ()
+    macros: tuple[str, ...] = ()
+    properties: dict[str, Any] = field(default_factory=dict)
+    properties_file: str | None = None
+    # Leads to the node in `file`, if that is YAML. Lines are found only to report an error.
+    yaml_keys: tuple[str, ...] = ()
+    test: GenericTest | None = None
+    version: Any = None
+    problem: SqlmagicError | None = None
+
+    @property
+    def materialized(self) -> str:
+        return str(self.config.get("materialized"))
+
+    @property
+    def is_ephemeral(self) -> bool:
+        return self.resource_type == MODEL and self.materialized == "ephemeral"
+
+    @property
+    def enabled(self) -> bool:
+        return bool(self.config.get("enabled", True))
+
+    @property
+    def stores_failures(self) -> bool:
+        return self.resource_type == TEST and bool(self.config.get("store_failures"))
+
+    @property
+    def has_relation(self) -> bool:
+        kind = self.resource_type
+        return (kind in (*REFERABLE, SOURCE) and not self.is_ephemeral) or self.stores_failures
+
+    @property
+    def label(self) -> str:
+        """The name that selects this node."""
+        if self.resource_type == SOURCE:
+            return f"source:{self.fqn[-2]}.{self.name}"
+        return self.name if self.version is None else f"{self.name}.v{self.version}"
+
+    @property
+    def columns(self) -> list[dict[str, Any]]:
+        """The columns that YAML describes."""
+        return self.properties.get("columns") or []
+
+    def place(self, line: int) -> Place:
+        """The place of a line of `raw_code`."""
+        return Place.within(self.file, self.raw_code, line, self.first_line)
+
+
+@dataclass(frozen=True, slots=True)
+class Links:
+    """A node's parents, or what keeps it from having them."""
+
+    parents: tuple[Node, ...] = ()
+    problem: SqlmagicError | None = None
+    # A test of a disabled node is disabled too.
+    disabled: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    name: str
+    nodes: dict[str, Node]
+    parents: dict[str, tuple[str, ...]]
+    disabled: tuple[Node, ...]
+    # Faults of files that no single node owns, such as YAML that does not load.
+    problems: tuple[SqlmagicError, ...]
+    warnings: tuple[str, ...]
+
+
+def cycle_error(cycle: list[Node]) -> SqlmagicError:
+    """Each node of `cycle` reads the next, and the last reads the first."""
+    chain = " -> ".join(node.label for node in [*cycle, cycle[0]])
+    hint = "Remove one of these refs. A model reads its own table as {{ this }}."
+    return SqlmagicError(f"These refs form a cycle: {chain}.", Place(cycle[0].file), hint=hint)

@@ -1,0 +1,176 @@
+"""A node's config: what each source of it says, and how those combine."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.memo import memoised
+from sqlmagic_models.nodes import ANALYSIS, MODEL, OPERATION, QUERY, SEED, SNAPSHOT, SOURCE, TEST
+from sqlmagic_models.parsing.inputs import Inputs
+from sqlmagic_models.parsing.packages import root_name, setting
+
+Config = dict[str, Any]
+HOOKS = ("pre-hook", "post-hook")
+SECTIONS = {
+    MODEL: "models",
+    ANALYSIS: "models",
+    SEED: "seeds",
+    SNAPSHOT: "snapshots",
+    TEST: "data_tests",
+    SOURCE: "sources",
+}
+
+_SPELLINGS = {
+    "pre_hook": "pre-hook",
+    "post_hook": "post-hook",
+    "project": "database",
+    "dataset": "schema",
+}
+_APPENDED = ("tags", "packages", *HOOKS)
+_UPDATED = ("meta", "column_types", "quoting", "docs", "contract", "grants")
+_TYPES: dict[str, type | tuple[type, ...]] = {
+    "enabled": bool,
+    "full_refresh": bool,
+    "store_failures": bool,
+    "materialized": str,
+    "unique_key": (str, list, tuple),
+    "persist_docs": dict,
+    **dict.fromkeys(_UPDATED, dict),
+}
+
+_ANY_NODE: Config = {
+    "enabled": True,
+    "alias": None,
+    "schema": None,
+    "database": None,
+    "tags": [],
+    "meta": {},
+    "group": None,
+}
+_BUILT_NODE: Config = _ANY_NODE | {
+    "materialized": "view",
+    "incremental_strategy": None,
+    "batch_size": None,
+    "lookback": 1,
+    "begin": None,
+    "persist_docs": {},
+    "post-hook": [],
+    "pre-hook": [],
+    "quoting": {},
+    "column_types": {},
+    "full_refresh": None,
+    "unique_key": None,
+    "on_schema_change": "ignore",
+    "on_configuration_change": "apply",
+    "grants": {},
+    "packages": [],
+    "docs": {"show": True, "node_color": None},
+    "contract": {"enforced": False, "alias_types": True},
+    "event_time": None,
+    "concurrent_batches": None,
+}
+DEFAULTS: Mapping[str, Config] = {
+    MODEL: _BUILT_NODE | {"access": "protected"},
+    ANALYSIS: _BUILT_NODE,
+    OPERATION: _BUILT_NODE,
+    QUERY: _BUILT_NODE,
+    SEED: _BUILT_NODE | {"materialized": "seed", "quote_columns": None},
+    SNAPSHOT: _BUILT_NODE | {"materialized": "snapshot"},
+    SOURCE: {"enabled": True, "event_time": None, "tags": [], "meta": {}},
+    TEST: _ANY_NODE
+    | {
+        "schema": "dbt_test__audit",
+        "materialized": "test",
+        "severity": "ERROR",
+        "store_failures": None,
+        "store_failures_as": None,
+        "where": None,
+        "limit": None,
+        "fail_calc": "count(*)",
+        "warn_if": "!= 0",
+        "error_if": "!= 0",
+    },
+}
+
+
+def node_config(
+    inputs: Inputs, kind: str, fqn: tuple[str, ...], own_layers: Iterable[Mapping[str, Any]]
+) -> Config:
+    """The package's dbt_project.yml, then the node's own layers, then the root project's say."""
+    package, root = fqn[0], root_name(inputs)
+    layers = [*_project_layers(inputs, package, kind, fqn), *own_layers]
+    if package != root:
+        layers += _project_layers(inputs, root, kind, fqn)
+    config = merged(DEFAULTS[kind], layers)
+    if stored_as := config.get("store_failures_as"):
+        config["store_failures"] = stored_as != "ephemeral"
+    return config
+
+
+@memoised
+def _project_layers(inputs: Inputs, owner: str, kind: str, fqn: tuple[str, ...]) -> list[Config]:
+    level = setting(inputs, owner, SECTIONS[kind]) if kind in SECTIONS else None
+    layers = []
+    for name in (*fqn, None):
+        if not isinstance(level, dict):
+            break
+        layers.append(
+            {str(k).removeprefix("+").strip(): v for k, v in level.items() if is_config(k, v)}
+        )
+        level = level.get(name)
+    return layers
+
+
+def is_config(key: object, value: object) -> bool:
+    """In dbt_project.yml, a mapping without `+` is a folder."""
+    return str(key).startswith("+") or not isinstance(value, dict | None)
+
+
+def merged(base: Config, layers: Iterable[Mapping[str, Any]]) -> Config:
+    config = dict(base)
+    for layer in layers:
+        for written, value in layer.items():
+            key = _SPELLINGS.get(written, written)
+            if value is None and key in (*_APPENDED, *_UPDATED, "enabled"):
+                continue
+            if value is not None and not isinstance(value, _TYPES.get(key, object)):
+                hint = (
+                    "Add `| as_bool` to its Jinja."
+                    if _TYPES[key] is bool and str(value).lower() in ("true", "false")
+                    else ""
+                )
+                raise SqlmagicError(f"The config `{key}` cannot be {value!r}.", hint=hint)
+            config[key] = _combined(key, config.get(key), value)
+    return config
+
+
+def _combined(key: str, old: Any, new: Any) -> Any:
+    if key in _APPENDED:
+        return [*(old or ()), *map(_hook if key in HOOKS else str, as_list(new))]
+    if key == "grants":
+        grants = dict(old or {})
+        for privilege, names in new.items():
+            bare = privilege.lstrip("+")
+            inherited = grants.get(bare, []) if privilege != bare else []
+            grants[bare] = [*inherited, *as_list(names)]
+        return grants
+    return {**(old or {}), **new} if key in _UPDATED else new
+
+
+def as_list(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _hook(hook: Any) -> dict[str, Any]:
+    if isinstance(hook, str) and hook.lstrip().startswith('{"sql"'):  # from before_begin()
+        hook = json.loads(hook)
+    if not isinstance(hook, dict):
+        hook = {"sql": hook}
+    if "sql" not in hook:
+        raise SqlmagicError("A hook is SQL, or a mapping with the key `sql`.")
+    return {"sql": str(hook["sql"]), "transaction": hook.get("transaction", True), "index": None}

@@ -1,0 +1,86 @@
+"""Where each model, seed, snapshot, analysis and singular test is defined, and with what code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.memo import memoised
+from sqlmagic_models.nodes import ANALYSIS, MODEL, SEED, SNAPSHOT, TEST
+from sqlmagic_models.parsing.inputs import Inputs, file_text
+from sqlmagic_models.parsing.macros import is_generic_test_file
+from sqlmagic_models.parsing.packages import ProjectFile, resource_files
+from sqlmagic_models.parsing.properties import all_entries, entries_named
+from sqlmagic_models.templating.blocks import Block, find_blocks, guess_blocks
+
+DEFINED_KINDS = (MODEL, SEED, SNAPSHOT, ANALYSIS, TEST)
+_EXTENSIONS = {MODEL: (".sql", ".py"), SEED: (".csv",)}
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    kind: str
+    name: str
+    file: ProjectFile
+
+    @property
+    def in_yaml(self) -> bool:
+        return self.file.path.lower().endswith((".yml", ".yaml"))
+
+
+@memoised
+def definitions(inputs: Inputs, package: str, kind: str) -> dict[str, tuple[Definition, ...]]:
+    """By name. A name may be defined twice if one of the two is disabled."""
+    by_name: dict[str, tuple[Definition, ...]] = {}
+    for name, file in _defined(inputs, package, kind):
+        by_name[name] = (*by_name.get(name, ()), Definition(kind, name, file))
+    return by_name
+
+
+@memoised
+def definitions_named(inputs: Inputs, package: str, kind: str, name: str) -> tuple[Definition, ...]:
+    return definitions(inputs, package, kind).get(name, ())
+
+
+def _defined(inputs: Inputs, package: str, kind: str) -> Iterator[tuple[str, ProjectFile]]:
+    for file in resource_files(inputs, package, kind, _EXTENSIONS.get(kind, (".sql",))):
+        if kind == SNAPSHOT:
+            yield from ((name, file) for name in _snapshot_names(inputs, file))
+        elif kind != TEST or not (is_generic_test_file(file) or file.path.startswith("fixtures/")):
+            yield file.stem, file
+    if kind == SNAPSHOT:
+        for name, entry in all_entries(inputs, package, "snapshots"):
+            if "relation" in entry.written:
+                yield name, entry.file
+
+
+@memoised
+def _snapshot_blocks(inputs: Inputs, file: str) -> list[Block]:
+    return find_blocks(file_text(inputs, file) or "", file, (SNAPSHOT,))
+
+
+def _snapshot_names(inputs: Inputs, file: ProjectFile) -> list[str]:
+    text = ""
+    try:
+        text = file_text(inputs, file.file) or ""
+        return [block.name for block in _snapshot_blocks(inputs, file.file)]
+    except SqlmagicError:  # `code_of` raises it again, as the problem of these nodes
+        return [name for _, name in guess_blocks(text, (SNAPSHOT,))] or [file.stem]
+
+
+def code_of(inputs: Inputs, definition: Definition) -> tuple[str, int]:
+    """The template, and the line of its file at which it starts."""
+    file = definition.file
+    if definition.kind == SEED:
+        return "", 1
+    if definition.in_yaml:
+        entries = entries_named(inputs, file.package, "snapshots", definition.name)
+        relations = (entry.written.get("relation") for entry in entries if entry.file == file)
+        return f"select * from {{{{ {next(relations, '')} }}}}", 1
+    if definition.kind == SNAPSHOT:
+        for block in _snapshot_blocks(inputs, file.file):
+            if block.name == definition.name:
+                return block.body, block.line + block.opening.count("\n")
+    text = file_text(inputs, file.file) or ""
+    return text.strip(), 1 + text[: len(text) - len(text.lstrip())].count("\n")

@@ -1,0 +1,213 @@
+"""The node of each definition, and of each project hook and scratch query."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import replace
+from typing import Any
+
+from sqlmagic_models.errors import Place, SqlmagicError
+from sqlmagic_models.memo import memoised
+from sqlmagic_models.nodes import (
+    ANALYSIS,
+    CELL,
+    MODEL,
+    OPERATION,
+    QUERY,
+    SEED,
+    SNAPSHOT,
+    TEST,
+    Node,
+)
+from sqlmagic_models.parsing.configs import as_list
+from sqlmagic_models.parsing.definitions import Definition, code_of, definitions_named
+from sqlmagic_models.parsing.inputs import Inputs, file_checksum
+from sqlmagic_models.parsing.node_scope import Findings, ParseScope
+from sqlmagic_models.parsing.packages import project_file, root_name, setting
+from sqlmagic_models.parsing.placement import finished, provisional_relation
+from sqlmagic_models.parsing.properties import (
+    Entry,
+    entries_named,
+    entry_names,
+    find_entry,
+    rendered_entry,
+)
+from sqlmagic_models.templating.template import Template
+
+_SECTIONS = {
+    MODEL: "models",
+    SEED: "seeds",
+    SNAPSHOT: "snapshots",
+    ANALYSIS: "analyses",
+    TEST: "data_tests",
+}
+# Properties that are also configs.
+_CONFIG_PROPERTIES = ("meta", "docs", "access", "group")
+
+
+@memoised
+def _draft(inputs: Inputs, definition: Definition) -> Node:
+    """The node as its own file alone describes it."""
+    kind, name, file = definition.kind, definition.name, definition.file
+    folders = (ANALYSIS, *file.folders) if kind == ANALYSIS else file.folders
+    if kind == SNAPSHOT and not definition.in_yaml:
+        folders += (file.stem,)
+    node = Node(
+        unique_id=f"{kind}.{file.package}.{name}",
+        resource_type=kind,
+        name=name,
+        package=file.package,
+        fqn=(file.package, *folders, name),
+        file=file.file,
+        original_file_path=file.original_file_path,
+        path=f"{ANALYSIS}/{file.path}" if kind == ANALYSIS else file.path,
+        relation=provisional_relation(inputs, name),
+        yaml_keys=("snapshots", name) if definition.in_yaml else (),
+    )
+    try:
+        code, first_line = code_of(inputs, definition)
+        checksum = file_checksum(inputs, file.file) if kind == SEED else _checksum(code)
+    except SqlmagicError as error:
+        return replace(node, problem=error.at())
+    if file.path.endswith(".py"):
+        return replace(
+            node, problem=SqlmagicError("Python models are not supported.", Place(file.file))
+        )
+    return replace(node, raw_code=code, first_line=first_line, checksum=checksum or "")
+
+
+def _checksum(code: str) -> str:
+    return hashlib.sha256(code.encode()).hexdigest()
+
+
+@memoised
+def template_of(inputs: Inputs, code: str) -> Template:
+    """Lives as long as a node has this code, so parsing and running share one compilation."""
+    return Template(code)
+
+
+def _evaluate(inputs: Inputs, draft: Node, template: Template) -> Findings:
+    scope = ParseScope(inputs, draft)
+    return scope.findings(lambda: template.render(scope, draft.place, parsing=True))
+
+
+@memoised
+def _findings(inputs: Inputs, definition: Definition) -> Findings:
+    draft = _draft(inputs, definition)
+    return _evaluate(inputs, draft, template_of(inputs, draft.raw_code))
+
+
+@memoised
+def entry_of(inputs: Inputs, definition: Definition) -> Entry | None:
+    package, name = definition.file.package, definition.name
+    entry = find_entry(inputs, package, _SECTIONS[definition.kind], name)
+    if entry is None and definition.kind == MODEL:
+        # The latest version of a model may lie in a file with the model's bare name.
+        latest = version_files(inputs, package, name).get(None)
+        if latest and not definitions_named(inputs, package, MODEL, latest):
+            return find_entry(inputs, package, "models", latest)
+    if entry is None and definition.kind in (SEED, SNAPSHOT):  # old projects list them as models
+        return find_entry(inputs, package, "models", name)
+    return entry
+
+
+@memoised
+def _versioned_models(inputs: Inputs, package: str) -> dict[str, dict[str | None, str]]:
+    models: dict[str, dict[str | None, str]] = {}
+    for stem in entry_names(inputs, package, "models"):
+        if version := _version_in(inputs, package, stem):
+            name, number, latest = version
+            models.setdefault(name, {}).update({number: stem} | ({None: stem} if latest else {}))
+    return models
+
+
+@memoised
+def _version_in(inputs: Inputs, package: str, stem: str) -> tuple[str, str, bool] | None:
+    for entry in entries_named(inputs, package, "models", stem):
+        if "v" in (model := entry.written):
+            return (
+                model["name"],
+                str(model["v"]),
+                str(model["v"]) == str(model.get("latest_version")),
+            )
+    return None
+
+
+@memoised
+def version_files(inputs: Inputs, package: str, name: str) -> dict[str | None, str]:
+    """The name of the file of each version of a model; the latest is also under None."""
+    return _versioned_models(inputs, package).get(name, {})
+
+
+@memoised
+def defined_node(inputs: Inputs, definition: Definition) -> Node:
+    node, findings = _draft(inputs, definition), _findings(inputs, definition)
+    layers: list[dict[str, Any]] = []
+    try:
+        if entry := entry_of(inputs, definition):
+            properties = rendered_entry(inputs, entry)
+            node = _described(node, entry, properties)
+            layers = [{key: properties[key] for key in _CONFIG_PROPERTIES if key in properties}]
+            layers.append(properties.get("config") or {})
+    except SqlmagicError as error:
+        node = replace(node, problem=node.problem or error.at())
+    return finished(inputs, node, findings, [*layers, *findings.configs])
+
+
+def _described(node: Node, entry: Entry, properties: dict[str, Any]) -> Node:
+    file = f"{entry.file.package}://{entry.file.original_file_path}"
+    node = replace(node, properties=properties, properties_file=file)
+    if "v" not in properties:
+        return node
+    name, version = properties["name"], properties["v"]
+    return replace(
+        node,
+        name=name,
+        version=version,
+        unique_id=f"{MODEL}.{node.package}.{name}.v{version}",
+        fqn=(*node.fqn[:-1], name, f"v{version}"),
+    )
+
+
+@memoised
+def hook_nodes(inputs: Inputs, package: str, when: str) -> tuple[Node, ...]:
+    """`when` is on-run-start or on-run-end."""
+    nodes = []
+    file = project_file(inputs, package)
+    for index, hook in enumerate(as_list(setting(inputs, package, when))):
+        name = f"{package}-{when}-{index}"
+        code = str(hook.get("sql") if isinstance(hook, dict) else hook)
+        draft = _loose_node(inputs, OPERATION, package, name, code, file)
+        draft = replace(
+            draft,
+            fqn=(package, "hooks", name),
+            original_file_path="./dbt_project.yml",
+            path=f"hooks/{name}.sql",
+            tags=(when,),
+            yaml_keys=(when, code),
+        )
+        nodes.append(
+            finished(inputs, draft, _evaluate(inputs, draft, template_of(inputs, code)), ())
+        )
+    return tuple(nodes)
+
+
+def query_node(inputs: Inputs, code: str) -> Node:
+    """A scratch query. It is never cached: it belongs to no file."""
+    draft = _loose_node(inputs, QUERY, root_name(inputs), "query", code, CELL)
+    findings = _evaluate(inputs, draft, Template(code))
+    return finished(inputs, draft, findings, findings.configs)
+
+
+def _loose_node(inputs: Inputs, kind: str, package: str, name: str, code: str, file: str) -> Node:
+    return Node(
+        unique_id=f"{kind}.{package}.{name}",
+        resource_type=kind,
+        name=name,
+        package=package,
+        fqn=(package, name),
+        file=file,
+        relation=provisional_relation(inputs, name),
+        raw_code=code,
+        checksum=_checksum(code),
+    )

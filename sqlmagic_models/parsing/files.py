@@ -1,0 +1,127 @@
+"""The project's files as they are now, with unsaved cells laid over them."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlmagic_models.errors import Place, SqlmagicError
+
+MAX_TEXT_BYTES = 32 * 2**20
+# A file that changed this recently could change again without its timestamps moving.
+_SETTLED_NANOSECONDS = 2_000_000_000
+
+Value = TypeVar("Value")
+
+
+@dataclass(slots=True)
+class _Reading:
+    value: Any
+    look: int
+    stamp: tuple[int, ...] | None = None  # None where it proves nothing
+
+
+def decode(content: bytes, path: str) -> str:
+    """UTF-8, with or without a byte order mark, and with any kind of line end."""
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        place = Place(path, content.count(b"\n", 0, error.start) + 1)
+        hint = "Save it again with the encoding UTF-8."
+        raise SqlmagicError("This file is not UTF-8 text.", place, hint=hint) from None
+
+
+class Files:
+    """Paths are relative to the root and use `/`. The disk is consulted once for each `look`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.overlay: dict[str, str] = {}
+        self._look = 0
+        self._readings: dict[tuple[object, str], _Reading] = {}
+
+    def look_again(self) -> None:
+        self._readings = {k: r for k, r in self._readings.items() if r.look == self._look}
+        self._look += 1
+
+    def text(self, path: str) -> str | None:
+        return self.overlay[path] if path in self.overlay else self._read(_text, path)
+
+    def checksum(self, path: str) -> str | None:
+        if path in self.overlay:
+            return hashlib.sha256(self.overlay[path].strip().encode()).hexdigest()
+        return self._read(_checksum, path)
+
+    def below(self, folder: str) -> tuple[str, ...]:
+        """The files at any depth, sorted. Hidden ones, such as .ipynb_checkpoints, do not count."""
+        files, folders = self.entries(folder)
+        found = [*files, *(path for inner in folders for path in self.below(inner))]
+        unsaved = [path for path in self.overlay if path.startswith(folder + "/")]
+        return tuple(sorted({*found, *unsaved} if unsaved else found))
+
+    def entries(self, folder: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The files, and the folders, directly in `folder`."""
+        return self._read(_entries, folder) or ((), ())
+
+    def _read(self, read: Callable[[str, str], Value], path: str) -> Value | None:
+        reading = self._readings.get((read, path))
+        if reading is None or reading.look != self._look:
+            reading = self._readings[read, path] = self._revise(reading, read, path)
+        value: Value | None = reading.value
+        return value
+
+    def _revise(self, old: _Reading | None, read: Callable[[str, str], Any], path: str) -> _Reading:
+        location = os.path.join(self.root, path)
+        try:
+            status = os.stat(location)
+            stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
+            if old and old.stamp == stamp:
+                old.look = self._look
+                return old
+            settled = time.time_ns() - max(stamp[:2]) > _SETTLED_NANOSECONDS
+            return _Reading(read(location, path), self._look, stamp if settled else None)
+        except (FileNotFoundError, NotADirectoryError):
+            return _Reading(None, self._look)
+        except OSError as error:
+            raise SqlmagicError(f"Cannot read this: {error.strerror}.", Place(path)) from None
+
+
+def _text(location: str, path: str) -> str:
+    if os.path.getsize(location) > MAX_TEXT_BYTES:
+        message = f"This file is larger than the limit of {MAX_TEXT_BYTES // 2**20} MB."
+        raise SqlmagicError(message, Place(path))
+    return decode(Path(location).read_bytes(), path)
+
+
+def _checksum(location: str, path: str) -> str:
+    with open(location, "rb") as file:
+        if os.path.getsize(location) > 2**20:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.sha256(file.read().strip()).hexdigest()  # as dbt sums a small seed
+
+
+def _entries(location: str, folder: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    files, folders = [], []
+    prefix = "" if folder == "." else folder + "/"
+    with os.scandir(location) as listing:
+        for entry in listing:
+            if entry.name.startswith((".", "#", "~")):
+                continue
+            if entry.is_file():
+                files.append(prefix + entry.name)
+            elif entry.is_dir() and not _leads_back(entry, location):
+                folders.append(prefix + entry.name)
+    return tuple(sorted(files)), tuple(sorted(folders))
+
+
+def _leads_back(entry: os.DirEntry[str], location: str) -> bool:
+    """Whether this is a link that a walk has already passed through."""
+    if not entry.is_symlink():
+        return False
+    here = Path(location)
+    return any(above.resolve() == Path(entry.path).resolve() for above in (here, *here.parents))

@@ -1,0 +1,200 @@
+"""A node for each use of a generic test in YAML, named and numbered exactly as dbt does it."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.memo import memoised
+from sqlmagic_models.nodes import SOURCE, TEST, GenericTest, Node
+from sqlmagic_models.parsing.configs import as_list
+from sqlmagic_models.parsing.definitions import Definition
+from sqlmagic_models.parsing.docs import PropertiesScope
+from sqlmagic_models.parsing.file_nodes import defined_node, entry_of
+from sqlmagic_models.parsing.inputs import Inputs
+from sqlmagic_models.parsing.node_dicts import column_tags
+from sqlmagic_models.parsing.node_scope import ParseScope
+from sqlmagic_models.parsing.placement import finished, provisional_relation
+from sqlmagic_models.parsing.properties import TEST_KEYS, Entry
+from sqlmagic_models.parsing.settings_scope import Keys
+from sqlmagic_models.parsing.sources import source_node, table_entries
+from sqlmagic_models.relations import quote
+
+# Beside a test's arguments, these are its configs.
+_CONFIG_KEYS = (
+    *("severity", "tags", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc"),
+    *("store_failures", "store_failures_as", "meta", "database", "schema", "alias"),
+)
+_LONGEST_NAME = 63
+
+
+@dataclass(frozen=True, slots=True)
+class _Subject:
+    """What tests need to know of the node that they test. An edit to its SQL changes none of it."""
+
+    unique_id: str
+    label: str  # its part in a test's name
+    call: str  # the Jinja that gives its relation
+    tags: tuple[str, ...]
+    entry: Entry
+
+
+@memoised
+def _subject(inputs: Inputs, key: Definition | tuple[str, str, str]) -> _Subject | None:
+    if not isinstance(key, Definition):
+        node = source_node(inputs, *key)
+        if node is None:
+            return None
+        _, source, table = key
+        call, entry = f"source('{source}', '{table}')", table_entries(inputs, *key)[-1]
+        return _Subject(node.unique_id, f"{source}_{table}", call, node.tags, entry)
+    try:
+        described = entry_of(inputs, key)
+    except SqlmagicError:  # it is the node's own problem
+        return None
+    if described is None:
+        return None
+    node = defined_node(inputs, key)
+    if node.version is None:
+        return _Subject(node.unique_id, node.name, f"ref('{node.name}')", (), described)
+    call = f"ref('{node.name}', version='{node.version}')"
+    return _Subject(node.unique_id, f"{node.name}_v{node.version}", call, (), described)
+
+
+@memoised
+def tests_of(inputs: Inputs, key: Definition | tuple[str, str, str]) -> tuple[Node, ...]:
+    """`key` is a definition, or the package, source and name of a source's table."""
+    subject = _subject(inputs, key)
+    if subject is None:
+        return ()
+    return tuple(_test_node(inputs, subject, *use) for use in _uses(subject.entry))
+
+
+def _uses(entry: Entry) -> Iterator[tuple[Any, dict[str, Any] | None, Keys]]:
+    holders: list[tuple[dict[str, Any] | None, Keys]] = [
+        (column, ("columns", str(column["name"]))) for column in entry.written.get("columns") or ()
+    ]
+    for column, keys in (*holders, (None, ())):
+        for key in TEST_KEYS:
+            for written in (column or entry.written).get(key) or ():
+                yield written, column, (*keys, key)
+
+
+def _read(written: Any) -> tuple[str, dict[str, Any]]:
+    """The test's name, and everything given with it."""
+    if isinstance(written, str):
+        return written, {}
+    if isinstance(written, dict) and "test_name" in written:
+        return str(written["test_name"]), {k: v for k, v in written.items() if k != "test_name"}
+    if isinstance(written, dict) and len(written) == 1:
+        [(name, given)] = written.items()
+        if isinstance(given, dict | None):
+            return str(name), dict(given or {})
+    hint = "Indent its arguments further than its name."
+    raise SqlmagicError("A test is a name, or a name with a mapping of arguments.", hint=hint)
+
+
+def _test_node(
+    inputs: Inputs, subject: _Subject, written: Any, column: dict[str, Any] | None, keys: Keys
+) -> Node:
+    entry, file = subject.entry, subject.entry.file
+    problem, configs, description = None, {}, None
+    full_name, given = "invalid", dict[str, Any]()
+    try:
+        full_name, given = _read(written)
+        configs = {key: given.pop(key) for key in _CONFIG_KEYS if key in given}
+        nested, arguments = given.pop("config", None) or {}, given.pop("arguments", None) or {}
+        if not isinstance(nested, dict) or not isinstance(arguments, dict):
+            raise SqlmagicError("A test's `config` and `arguments` must be mappings.")
+        configs |= nested | {key: arguments[key] for key in _CONFIG_KEYS if key in arguments}
+        scope = PropertiesScope(inputs, file.package)
+        configs, description = scope.rendered(
+            [configs, given.pop("description", None)], file.file, (*entry.keys, *keys, full_name)
+        )
+        custom_name = given.pop("name", None)
+        given |= {key: value for key, value in arguments.items() if key not in _CONFIG_KEYS}
+    except SqlmagicError as error:
+        problem, configs, custom_name = error.at(), {}, None
+
+    test = _generic_test(subject, full_name, given, column)
+    name, short_name = (str(custom_name),) * 2 if custom_name else _names(test, subject)
+    if short_name != name:
+        configs = {"alias": short_name} | configs
+    macro = ".".join(filter(None, (test.namespace, f"test_{test.name}")))
+    draft = Node(
+        unique_id=f"{TEST}.{file.package}.{name}.{_hash(name, test)}",
+        resource_type=TEST,
+        name=name,
+        package=file.package,
+        fqn=(file.package, *file.folders, name),
+        file=file.file,
+        original_file_path=file.original_file_path,
+        path=f"{short_name}.sql",
+        relation=provisional_relation(inputs, name),
+        tags=(*subject.tags, *column_tags(column or {}), *as_list(configs.get("tags"))),
+        raw_code=f"{{{{ {macro}(**_dbt_generic_test_kwargs) }}}}",
+        properties={"description": description},
+        yaml_keys=(*entry.keys, *keys, full_name),
+        test=test,
+    )
+    parsing = ParseScope(inputs, draft)
+    findings = parsing.findings(lambda: parsing.generic_test_sql(test))
+    if problem := problem or findings.problem:
+        place = entry.place(inputs, *keys, full_name)
+        draft = replace(draft, problem=problem if place in problem.places else problem.at(place))
+    return finished(inputs, draft, findings, [*findings.configs, configs])
+
+
+def _generic_test(
+    subject: _Subject,
+    full_name: str,
+    arguments: dict[str, Any],
+    column: dict[str, Any] | None,
+) -> GenericTest:
+    if column:
+        quoting = subject.entry.written.get("quoting") or {}
+        quoted = column.get("quote", subject.unique_id.startswith(SOURCE) and quoting.get("column"))
+        name = str(column["name"])
+        arguments = arguments | {"column_name": quote(name) if quoted else name}
+    arguments = arguments | {"model": f"{{{{ get_where_subquery({subject.call}) }}}}"}
+    namespace, _, test = full_name.rpartition(".")
+    column_name = arguments.get("column_name") if column else None
+    return GenericTest(test, namespace or None, arguments, column_name, subject.unique_id)
+
+
+def _names(test: GenericTest, subject: _Subject) -> tuple[str, str]:
+    """The test's name, and the one that its file and table get, which fits in Postgres."""
+    words = []
+    for key in sorted(test.arguments.keys() - {"model"}, key=str):
+        value = test.arguments[key]
+        values = (
+            value.values()
+            if isinstance(value, dict)
+            else value
+            if isinstance(value, list)
+            else [value]
+        )
+        words += [re.sub(r"[^0-9a-zA-Z_]+", "_", str(item)) for item in values]
+    on_source = "source" if subject.unique_id.startswith(SOURCE) else None
+    stem = "_".join(filter(None, (test.namespace, on_source, test.name, subject.label)))
+    name = f"{stem}_{'__'.join(words)}"
+    return name, name if len(name) <= _LONGEST_NAME else f"{stem[:30]}_{_md5(name)}"
+
+
+def _hash(name: str, test: GenericTest) -> str:
+    described = {"kwargs": test.arguments, "name": test.name, "namespace": test.namespace}
+    return _md5(name + repr(_as_text(described)))[-10:]
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _as_text(value[key]) for key in sorted(value, key=str)}
+    return list(map(_as_text, value)) if isinstance(value, list) else str(value)
+
+
+def _md5(text: str) -> str:
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()

@@ -1,0 +1,104 @@
+"""Everything from outside that parsing may read, one small observation at a time."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from sqlmagic_models.memo import Memo, observed
+from sqlmagic_models.parsing.files import Files
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """One command, as far as templates and parsing can see it."""
+
+    target: str | None = None
+    profile: str | None = None
+    profiles_dir: str | None = None
+    vars: Mapping[str, Any] = field(default_factory=dict)
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+
+class Inputs:
+    """A project's cache, and the world that it is a cache of."""
+
+    def __init__(self, root: Path, standing: Mapping[str, str] | None = None) -> None:
+        """`standing` files are laid over the disk for good."""
+        self.root = root
+        self.memo = Memo()
+        self.files = Files(root)
+        self.files.overlay.update(standing or {})
+        self.invocation = Invocation()
+
+    def begin(self, invocation: Invocation) -> None:
+        """See everything as it is now."""
+        self.invocation = invocation
+        self.files.look_again()
+        self.memo.refresh()
+
+    @contextmanager
+    def overlay(self, files: Mapping[str, str]) -> Iterator[None]:
+        """Parse as if these files were saved. The next `begin` sees the disk again."""
+        before = self.files.overlay
+        try:
+            self.files.overlay = {**before, **files}
+            self.memo.refresh()
+            yield
+        finally:
+            self.files.overlay = before
+
+
+@observed
+def file_text(inputs: Inputs, path: str) -> str | None:
+    return inputs.files.text(path)
+
+
+@observed
+def file_checksum(inputs: Inputs, path: str) -> str | None:
+    return inputs.files.checksum(path)
+
+
+@observed
+def files_below(inputs: Inputs, folder: str) -> tuple[str, ...]:
+    return inputs.files.below(folder)
+
+
+@observed
+def folders_in(inputs: Inputs, folder: str) -> tuple[str, ...]:
+    return inputs.files.entries(folder)[1]
+
+
+@observed
+def environment_variable(inputs: Inputs, name: str) -> str | None:
+    return os.environ.get(name)
+
+
+@observed
+def home_folder(inputs: Inputs) -> str:
+    return os.path.expanduser("~")
+
+
+@observed
+def command_var(inputs: Inputs, name: str) -> tuple[Any, ...]:
+    """The value of one of `--vars` in a tuple, which is empty if it was not given."""
+    given = inputs.invocation.vars
+    return (given[name],) if name in given else ()
+
+
+@observed
+def command_argument(inputs: Inputs, name: str) -> Any:
+    return inputs.invocation.arguments.get(name)
+
+
+@observed
+def invocation_field(inputs: Inputs, name: str) -> Any:
+    return getattr(inputs.invocation, name)

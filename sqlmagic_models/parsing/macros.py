@@ -1,0 +1,129 @@
+"""Which macro a name means."""
+
+from __future__ import annotations
+
+from sqlmagic_models.errors import Place, SqlmagicError
+from sqlmagic_models.memo import memoised
+from sqlmagic_models.parsing.inputs import Inputs, file_text
+from sqlmagic_models.parsing.packages import (
+    ProjectFile,
+    package_folders,
+    resource_files,
+    root_name,
+    root_setting,
+)
+from sqlmagic_models.parsing.profiles import public_target
+from sqlmagic_models.templating.blocks import Block, find_blocks, guess_blocks
+from sqlmagic_models.templating.builtins import BUILTINS
+from sqlmagic_models.templating.macro import BUILTIN_PACKAGE, MACRO_KINDS, Macro, macro_name
+
+
+def is_generic_test_file(file: ProjectFile) -> bool:
+    return file.path.startswith("generic/")
+
+
+@memoised
+def macro_files(inputs: Inputs, package: str) -> tuple[str, ...]:
+    tests = filter(is_generic_test_file, resource_files(inputs, package, "test", (".sql",)))
+    return tuple(f.file for f in (*resource_files(inputs, package, "macro", (".sql",)), *tests))
+
+
+@memoised
+def macro_blocks(inputs: Inputs, file: str) -> list[Block]:
+    return find_blocks(file_text(inputs, file) or "", file, MACRO_KINDS)
+
+
+@memoised
+def _macros_in(inputs: Inputs, package: str, file: str) -> list[Macro]:
+    try:
+        return [Macro.from_block(block, package, file) for block in macro_blocks(inputs, file)]
+    except SqlmagicError as error:
+        # They must fail when called. If they vanished, a built-in would silently stand in.
+        # A file that is not even text could override anything, so that error goes further up.
+        guesses = guess_blocks(file_text(inputs, file) or "", MACRO_KINDS)
+        names = {macro_name(*guess) for guess in guesses}
+        return [Macro(name, package, file, problem=error.at()) for name in sorted(names)]
+
+
+@memoised
+def package_macros(inputs: Inputs, package: str) -> dict[str, Macro]:
+    if package == BUILTIN_PACKAGE:
+        return dict(BUILTINS)
+    macros: dict[str, Macro] = {}
+    for file in macro_files(inputs, package) if package in package_folders(inputs) else ():
+        for macro in _macros_in(inputs, package, file):
+            if (first := macros.setdefault(macro.name, macro)) is not macro:
+                message = f"The macro '{macro.name}' is defined twice, here and in {first.file}."
+                problem = SqlmagicError(message, Place(file), hint="Remove or rename one.")
+                macros[macro.name] = Macro(macro.name, package, file, problem=problem)
+    return macros
+
+
+@memoised
+def package_macro(inputs: Inputs, package: str, name: str) -> Macro | None:
+    return package_macros(inputs, package).get(name)
+
+
+@memoised
+def visible_macro(inputs: Inputs, package: str, name: str) -> Macro | None:
+    """What a bare name means to a node of `package`."""
+    owners = (package, root_name(inputs), BUILTIN_PACKAGE)
+    return next(filter(None, (package_macro(inputs, owner, name) for owner in owners)), None)
+
+
+@memoised
+def is_package(inputs: Inputs, name: str) -> bool:
+    return name == BUILTIN_PACKAGE or name in package_folders(inputs)
+
+
+@memoised
+def dispatched_macro(inputs: Inputs, package: str, name: str, namespaces: tuple[str, ...]) -> Macro:
+    """By package first, then by prefix: the root's `default__f` beats a package's `duckdb__f`."""
+    names = [f"{prefix}__{name}" for prefix in (public_target(inputs)["type"], "default")]
+    owners = _search_order(inputs, namespaces[0]) if len(namespaces) == 1 else namespaces
+    if owners:
+        found = (package_macro(inputs, owner, each) for owner in owners for each in names)
+    else:
+        found = (visible_macro(inputs, package, each) for each in names)
+    if macro := next(filter(None, found), None):
+        return macro
+    where = f" in {' or '.join(owners)}" if owners else ""
+    raise SqlmagicError(f"Cannot dispatch '{name}': there is no {' or '.join(names)}{where}.")
+
+
+def _search_order(inputs: Inputs, namespace: str) -> tuple[str, ...]:
+    for rule in root_setting(inputs, "dispatch") or ():
+        if isinstance(rule, dict) and rule.get("macro_namespace") == namespace:
+            return tuple(rule.get("search_order") or ())
+    known = is_package(inputs, namespace)
+    return tuple(dict.fromkeys((root_name(inputs), namespace))) if known else ()
+
+
+def place_in_macro(inputs: Inputs, macro: Macro, line: int) -> Place:
+    """Looked up only for an error, so that a macro stays the same when lines above it move."""
+    starts = (block.line for block in macro_blocks(inputs, macro.file) if block.text == macro.text)
+    return Place.within(macro.file, macro.text, line, next(starts, 1))
+
+
+def macro_problems(inputs: Inputs, package: str) -> list[SqlmagicError]:
+    """Compiles every macro, which nothing else does before the macro is called."""
+    problems = []
+    for file in macro_files(inputs, package):
+        try:
+            macro_blocks(inputs, file)
+        except SqlmagicError as error:
+            problems.append(error)
+    for name in package_macros(inputs, package):
+        try:
+            check_macro(inputs, package, name)
+        except SqlmagicError as error:
+            problems.append(error)
+    return list({str(problem): problem for problem in problems}.values())
+
+
+@memoised
+def check_macro(inputs: Inputs, package: str, name: str) -> None:
+    if macro := package_macro(inputs, package, name):
+        if macro.problem:
+            raise macro.problem.at()
+        macro.template.check(lambda line: place_in_macro(inputs, macro, line))

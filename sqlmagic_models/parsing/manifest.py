@@ -1,0 +1,120 @@
+"""The whole project: every node, linked to its parents."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from sqlmagic_models.errors import Place, SqlmagicError, suggest
+from sqlmagic_models.memo import memoised
+from sqlmagic_models.nodes import REFERABLE, Manifest, Node
+from sqlmagic_models.parsing.configs import SECTIONS, is_config
+from sqlmagic_models.parsing.definitions import DEFINED_KINDS, definitions
+from sqlmagic_models.parsing.file_nodes import defined_node, hook_nodes
+from sqlmagic_models.parsing.generic_tests import tests_of
+from sqlmagic_models.parsing.inputs import Inputs
+from sqlmagic_models.parsing.packages import package_folders, root_name, root_setting
+from sqlmagic_models.parsing.properties import broken_yaml, entries_named, entry_names
+from sqlmagic_models.parsing.references import links, one_of, referable
+from sqlmagic_models.parsing.sources import source_node, source_tables
+
+HOOK_TIMES = ("on-run-start", "on-run-end")
+
+
+@memoised
+def manifest(inputs: Inputs) -> Manifest:
+    by_id: dict[str, list[Node]] = {}
+    packages = package_folders(inputs)
+    for package in packages:
+        for node in _package_nodes(inputs, package):
+            by_id.setdefault(node.unique_id, []).append(node)
+
+    nodes, parents, disabled = {}, {}, []
+    for unique_id, rivals in by_id.items():
+        node = one_of(rivals)
+        disabled += [rival for rival in rivals if not rival.enabled]
+        if not node.enabled:
+            continue
+        linked = links(inputs, node)
+        if linked.disabled:
+            disabled.append(node)
+            continue
+        same_problem = linked.problem is node.problem
+        nodes[unique_id] = node if same_problem else replace(node, problem=linked.problem)
+        parents[unique_id] = tuple(parent.unique_id for parent in linked.parents)
+
+    problems = [
+        problem for package in packages for problem in broken_yaml(inputs, package).values()
+    ]
+    everything = [*nodes.values(), *disabled]
+    warnings = (*_undescribed(inputs, everything), *_unused_configs(inputs, everything))
+    nodes |= _clashes(nodes)
+    return Manifest(root_name(inputs), nodes, parents, tuple(disabled), tuple(problems), warnings)
+
+
+def _package_nodes(inputs: Inputs, package: str) -> Iterator[Node]:
+    for kind in DEFINED_KINDS:
+        for name, found in definitions(inputs, package, kind).items():
+            chosen = referable(inputs, package, name) if kind in REFERABLE else None
+            for definition in found:
+                node = defined_node(inputs, definition)
+                if chosen is None or not node.enabled:
+                    yield node
+                elif (chosen.file, chosen.unique_id) == (node.file, node.unique_id):
+                    yield chosen
+                elif chosen.unique_id != node.unique_id:  # a seed and a model of one name
+                    yield replace(node, problem=chosen.problem)
+                if kind in REFERABLE and (chosen is None or chosen.file == node.file):
+                    yield from tests_of(inputs, definition)
+    for source in entry_names(inputs, package, "sources"):
+        for table in source_tables(inputs, package, source):
+            yield from filter(None, [source_node(inputs, package, source, table)])
+            yield from tests_of(inputs, (package, source, table))
+    for when in HOOK_TIMES:
+        yield from hook_nodes(inputs, package, when)
+
+
+def _clashes(nodes: dict[str, Node]) -> dict[str, Node]:
+    """Nodes that would overwrite each other's table, each with that as its problem."""
+    owners: dict[tuple[str | None, tuple[str, str]], Node] = {}
+    clashing = {}
+    for node in nodes.values():
+        if node.resource_type in REFERABLE and node.has_relation and not node.problem:
+            first = owners.setdefault((node.relation.database, node.relation.key), node)
+            for one, other in ((first, node), (node, first)) if first is not node else ():
+                message = f"Both this and {other.file} would be built as {one.relation}."
+                problem = SqlmagicError(
+                    message, Place(one.file), hint="Change one's alias or schema."
+                )
+                clashing[one.unique_id] = replace(one, problem=problem)
+    return clashing
+
+
+def _undescribed(inputs: Inputs, nodes: list[Node]) -> Iterator[str]:
+    """YAML for a node that is not there: its tests would silently not run."""
+    root = root_name(inputs)
+    known = {node.name for node in nodes if node.resource_type in REFERABLE}
+    for section in ("models", "seeds", "snapshots"):
+        for name in entry_names(inputs, root, section):
+            entry = None if name in known else entries_named(inputs, root, section, name)[0]
+            if entry and entry.written["name"] not in known:
+                message = f"{entry.place(inputs)} describes '{name}', which does not exist."
+                yield f"{message} {suggest(name, known)}".strip()
+
+
+def _unused_configs(inputs: Inputs, nodes: list[Node]) -> Iterator[str]:
+    for section in dict.fromkeys(SECTIONS.values()):
+        if configured := set(_configured_paths(root_setting(inputs, section) or {}, ())):
+            fqns = [node.fqn for node in nodes if SECTIONS.get(node.resource_type) == section]
+            used = {fqn[:length] for fqn in fqns for length in range(len(fqn) + 1)}
+            for path in sorted(configured - used) if fqns else ():
+                yield f"In dbt_project.yml, {'.'.join((section, *path))} applies to nothing."
+
+
+def _configured_paths(level: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    for key, value in level.items():
+        if is_config(key, value):
+            yield path
+        elif value:
+            yield from _configured_paths(value, (*path, str(key)))

@@ -1,0 +1,112 @@
+"""A node as dbt shows it: to templates as `model`, and in manifest.json."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from sqlmagic_models.nodes import MODEL, SEED, SOURCE, TEST, Node, Ref, SourceRef
+from sqlmagic_models.parsing.configs import as_list
+
+
+def node_dict(node: Node, parents: Iterable[str] = ()) -> dict[str, Any]:
+    """It shares values with the node."""
+    common = {
+        "database": node.relation.database,
+        "schema": node.relation.schema,
+        "name": node.name,
+        "resource_type": node.resource_type,
+        "package_name": node.package,
+        "path": node.path,
+        "original_file_path": node.original_file_path,
+        "unique_id": node.unique_id,
+        "fqn": list(node.fqn),
+        "config": node.config,
+        "tags": list(node.tags),
+        "description": str(node.properties.get("description") or ""),
+        "columns": {str(column["name"]): _column(column) for column in node.columns},
+        "meta": node.config.get("meta", {}),
+        "patch_path": node.properties_file,
+        "unrendered_config": {},
+        "relation_name": node.relation.render() if node.has_relation else None,
+    }
+    return common | (_source(node) if node.resource_type == SOURCE else _built(node, parents))
+
+
+def _column(column: dict[str, Any]) -> dict[str, Any]:
+    config = column.get("config") or {}
+    return {
+        "name": str(column["name"]),
+        "description": str(column.get("description") or ""),
+        "meta": (column.get("meta") or {}) | (config.get("meta") or {}),
+        "data_type": column.get("data_type"),
+        "constraints": column.get("constraints") or [],
+        "quote": column.get("quote"),
+        "tags": column_tags(column),
+    }
+
+
+def column_tags(column: dict[str, Any]) -> list[str]:
+    return [*as_list(column.get("tags")), *as_list((column.get("config") or {}).get("tags"))]
+
+
+def _source(node: Node) -> dict[str, Any]:
+    properties = node.properties
+    return {
+        "source_name": node.fqn[-2],
+        "source_description": str(properties.get("source_description") or ""),
+        "source_meta": properties.get("source_meta") or {},
+        "loader": str(properties.get("loader") or ""),
+        "identifier": node.relation.identifier,
+        "quoting": properties.get("quoting") or {},
+        "loaded_at_field": node.config.get("loaded_at_field"),
+        "loaded_at_query": node.config.get("loaded_at_query"),
+        "freshness": node.config.get("freshness"),
+        "external": properties.get("external"),
+    }
+
+
+def _built(node: Node, parents: Iterable[str]) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "alias": node.relation.identifier,
+        "checksum": {"name": "sha256" if node.checksum else "none", "checksum": node.checksum},
+        "group": node.config.get("group"),
+        "docs": node.config.get("docs", {"show": True, "node_color": None}),
+        "raw_code": node.raw_code,
+        "depends_on": {"macros": list(node.macros)},
+    }
+    if node.resource_type == SEED:
+        return fields
+    fields["depends_on"]["nodes"] = list(parents)
+    fields |= {
+        "language": "python" if node.file.endswith(".py") else "sql",
+        "refs": [
+            {"name": ref.name, "package": ref.package, "version": ref.version}
+            for ref in node.references
+            if isinstance(ref, Ref)
+        ],
+        "sources": [[s.source, s.table] for s in node.references if isinstance(s, SourceRef)],
+        "metrics": [],
+        "contract": node.config.get("contract", {"enforced": False, "alias_types": True}),
+    }
+    if node.resource_type == MODEL:
+        fields |= {
+            "access": node.config.get("access"),
+            "constraints": node.properties.get("constraints") or [],
+            "version": node.version,
+            "latest_version": node.properties.get("latest_version"),
+            "deprecation_date": node.properties.get("deprecation_date"),
+        }
+    if node.resource_type == TEST and (test := node.test):
+        on_source = test.attached_to.startswith(SOURCE)
+        fields |= {
+            "column_name": test.column_name,
+            "file_key_name": ".".join(node.yaml_keys[:2]),
+            "attached_node": None if on_source else test.attached_to,
+            "test_metadata": {
+                "name": test.name,
+                "kwargs": test.arguments,
+                "namespace": test.namespace,
+            },
+        }
+    return fields

@@ -1,0 +1,211 @@
+"""The names that a node's own template has, and what they record while parsing."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import hashlib
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+
+from sqlmagic_models.errors import SqlmagicError, suggest
+from sqlmagic_models.nodes import GenericTest, Node, Ref, SourceRef
+from sqlmagic_models.parsing.configs import HOOKS
+from sqlmagic_models.parsing.inputs import Inputs
+from sqlmagic_models.parsing.macro_scope import MacroScope
+from sqlmagic_models.parsing.macros import package_macro, package_macros, visible_macro
+from sqlmagic_models.parsing.node_dicts import node_dict
+from sqlmagic_models.templating.builtins import BUILTINS
+from sqlmagic_models.templating.template import render_value
+
+# In a generic test's arguments, these calls need no braces.
+_BARE_CALL = re.compile(r"\s*(env_var|ref|var|source|doc)\s*\(.+\)\s*", re.DOTALL)
+
+
+class NodeConfig:
+    """dbt's `config`. A call sets configs while parsing; later they can be read."""
+
+    def __init__(
+        self, values: Mapping[str, Any] | None, record: Callable[[dict[str, Any]], None]
+    ) -> None:
+        self._values = values
+        self._record = record
+
+    def __call__(self, *args: Any, **kwargs: Any) -> str:
+        if len(args) + bool(kwargs) > 1 or (args and not isinstance(args[0], dict)):
+            raise SqlmagicError("config() takes named arguments, such as materialized='table'.")
+        self._record(args[0] if args else kwargs)
+        return ""
+
+    def set(self, name: str, value: Any) -> str:
+        return self({name: value})
+
+    def get(self, name: str, default: Any = None, validator: object = None) -> Any:
+        if self._values is None:
+            return ""
+        value = self._values.get(name)
+        return default if value is None else copy.deepcopy(value)
+
+    def require(self, name: str, validator: object = None) -> Any:
+        if self._values is not None and name not in self._values:
+            raise SqlmagicError(f"The config `{name}` is required here.")
+        return self.get(name)
+
+    def meta_get(self, name: str, default: Any = None, validator: object = None) -> Any:
+        return "" if self._values is None else self.get("meta", {}).get(name, default)
+
+    def meta_require(self, name: str, validator: object = None) -> Any:
+        if self._values is not None and name not in self.get("meta", {}):
+            raise SqlmagicError(f"The config `meta.{name}` is required here.")
+        return self.meta_get(name)
+
+    def persist_relation_docs(self) -> bool:
+        return bool((self.get("persist_docs") or {}).get("relation"))
+
+    def persist_column_docs(self) -> bool:
+        return bool((self.get("persist_docs") or {}).get("columns"))
+
+
+class NodeScope(MacroScope):
+    def __init__(self, inputs: Inputs, node: Node) -> None:
+        super().__init__(inputs, node.package)
+        self.node = node
+
+    def relation_of(self, reference: Ref | SourceRef) -> Any:
+        raise NotImplementedError
+
+    def generic_test_sql(self, test: GenericTest, **replaced: Any) -> str:
+        name = f"test_{test.name}"
+        if test.namespace:
+            macro = package_macro(self.inputs, test.namespace, name)
+        else:
+            macro = visible_macro(self.inputs, self.package, name)
+        if macro is None:
+            known = {*BUILTINS, *package_macros(self.inputs, test.namespace or self.package)}
+            hint = suggest(test.name, (n[5:] for n in known if n.startswith("test_")))
+            written = ".".join(filter(None, (test.namespace, test.name)))
+            raise SqlmagicError(f"There is no generic test named '{written}'.", hint=hint)
+        try:
+            return str(self.bound(macro)(**self.test_arguments(test) | replaced))
+        except TypeError as error:
+            raise SqlmagicError(
+                f"The test '{test.name}' has the wrong arguments: {error}."
+            ) from None
+
+    def test_arguments(self, test: GenericTest) -> dict[str, Any]:
+        return {
+            name: value if name == "column_name" else self._argument(value)
+            for name, value in test.arguments.items()
+        }
+
+    def _argument(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._argument(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self._argument, value))
+        if not isinstance(value, str):
+            return value
+        return render_value(f"{{{{ {value} }}}}" if _BARE_CALL.fullmatch(value) else value, self)
+
+    def jinja_ref(self, *names: str, version: object = None, v: object = None) -> Any:
+        if len(names) not in (1, 2) or not all(isinstance(name, str) for name in names):
+            raise SqlmagicError("ref() takes the name of a model in quotes, such as ref('orders').")
+        version = v if version is None else version
+        package = names[0] if len(names) == 2 else None
+        return self.relation_of(Ref(names[-1], package, None if version is None else str(version)))
+
+    def jinja_source(self, *names: str, source_name: str = "", table_name: str = "") -> Any:
+        names += tuple(filter(None, (source_name, table_name)))
+        if len(names) != 2 or not all(isinstance(name, str) for name in names):
+            raise SqlmagicError(
+                "source() takes two names in quotes, such as source('shop', 'orders')."
+            )
+        return self.relation_of(SourceRef(*names))
+
+    @property
+    def jinja_this(self) -> Any:
+        return self.node.relation
+
+    @property
+    def jinja_schema(self) -> str | None:
+        return self.node.relation.schema
+
+    @property
+    def jinja_database(self) -> str | None:
+        return self.node.relation.database
+
+    @functools.cached_property
+    def jinja_model(self) -> dict[str, Any]:
+        return copy.deepcopy(node_dict(self.node))
+
+    @property
+    def jinja_pre_hooks(self) -> Any:
+        return copy.deepcopy(self.node.config.get(HOOKS[0], []))
+
+    @property
+    def jinja_post_hooks(self) -> Any:
+        return copy.deepcopy(self.node.config.get(HOOKS[1], []))
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """What a template did when it was rendered with `execute` false."""
+
+    references: tuple[Ref | SourceRef, ...] = ()
+    configs: tuple[dict[str, Any], ...] = ()
+    macros: tuple[str, ...] = ()
+    uses: str = ""  # a digest of the macros, vars and environment variables
+    problem: SqlmagicError | None = None
+
+
+class ParseScope(NodeScope):
+    def __init__(self, inputs: Inputs, node: Node) -> None:
+        super().__init__(inputs, node)
+        self._references: dict[Ref | SourceRef, None] = {}
+        self._configs: list[dict[str, Any]] = []
+
+    def findings(self, render: Callable[[], object]) -> Findings:
+        """A failure keeps what was found before it, so a broken node keeps its place in the DAG."""
+        problem = None
+        try:
+            render()
+        except SqlmagicError as error:
+            problem = error.at()
+        references, configs = tuple(self._references), tuple(self._configs)
+        return Findings(references, configs, tuple(self.macros_used), digest(self.uses), problem)
+
+    def relation_of(self, reference: Ref | SourceRef) -> Any:
+        self._references[reference] = None
+        return self.node.relation
+
+    def missing_var(self, name: str) -> None:
+        return None
+
+    @property
+    def jinja_config(self) -> NodeConfig:
+        return NodeConfig(None, lambda values: self._configs.append(_plain(values)))
+
+
+def _plain(value: Any) -> Any:
+    """A copy that holds nothing of the render, so that it compares and serializes."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, jinja2.Undefined):
+        return None
+    return (
+        value
+        if isinstance(value, str | int | float | None) or hasattr(value, "isoformat")
+        else str(value)
+    )
+
+
+def digest(*values: object) -> str:
+    text = json.dumps(values, default=str, skipkeys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:24]

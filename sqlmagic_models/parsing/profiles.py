@@ -1,0 +1,166 @@
+"""profiles.yml: finds the target that a command runs on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
+from typing import Any
+
+from sqlmagic_models.errors import Place, SqlmagicError, suggest
+from sqlmagic_models.memo import memoised
+from sqlmagic_models.parsing.inputs import Inputs, file_text, home_folder, invocation_field
+from sqlmagic_models.parsing.settings_scope import Keys, SettingsScope, place_in_yaml
+from sqlmagic_models.target import Target
+from sqlmagic_models.yamltext import load_mapping
+
+PROJECT_FILE = "dbt_project.yml"
+PROFILES_FILE = "profiles.yml"
+
+_SYNONYMS = {"pass": "password", "dbname": "database"}
+_SECRET_WORDS = ("pass", "secret", "token", "private_key", "access_key")
+_REQUIRED = {"duckdb": (), "postgres": ("host", "user", "database", "schema")}
+_PUBLIC = {
+    "duckdb": ("path", "external_root", "extensions"),
+    "postgres": ("host", "port", "user", "search_path", "role", "sslmode", "connect_timeout"),
+}
+
+
+class SecretScope(SettingsScope):
+    reads_secrets = True
+
+
+@memoised
+def project_yaml(inputs: Inputs, path: str) -> dict[str, Any]:
+    text = file_text(inputs, path)
+    if text is None:
+        raise SqlmagicError(f"There is no {path} in {inputs.root}.")
+    return load_mapping(text, path)
+
+
+@memoised
+def profiles_path(inputs: Inputs) -> str:
+    if folder := invocation_field(inputs, "profiles_dir"):
+        candidates = [os.path.join(folder, PROFILES_FILE)]
+    else:
+        candidates = [PROFILES_FILE, os.path.join(home_folder(inputs), ".dbt", PROFILES_FILE)]
+    for path in candidates:
+        if file_text(inputs, path) is not None:
+            return path
+    looked = " or ".join(os.path.dirname(inputs.root / path) for path in candidates)
+    raise SqlmagicError(
+        f"There is no {PROFILES_FILE} in {looked}.",
+        hint="Write one, or name its folder with --profiles-dir.",
+    )
+
+
+@memoised
+def _profile_name(inputs: Inputs) -> str:
+    written = project_yaml(inputs, PROJECT_FILE).get("profile")
+    name = invocation_field(inputs, "profile") or SettingsScope(inputs).rendered(
+        written, PROJECT_FILE, ("profile",)
+    )
+    if not name:
+        raise SqlmagicError("This project names no `profile`.", Place(PROJECT_FILE))
+    return str(name)
+
+
+@memoised
+def current_target(inputs: Inputs) -> Target:
+    path, profile_name = profiles_path(inputs), _profile_name(inputs)
+    profiles = load_mapping(file_text(inputs, path) or "", path, secret=True)
+    profile = _choose(profiles, profile_name, "profile", Place(path))
+    written = profile.get("target", "default")
+    scope = SecretScope(inputs)
+    name = str(
+        invocation_field(inputs, "target")
+        or scope.rendered(written, path, (profile_name, "target"))
+    )
+    output = _choose(profile.get("outputs"), name, "target", Place(path))
+    keys = (profile_name, "outputs", name)
+    settings = {
+        _SYNONYMS.get(key, key): _render_field(scope, value, path, (*keys, key))
+        for key, value in output.items()
+    }
+    try:
+        return _target(name, profile_name, settings)
+    except SqlmagicError as error:
+        raise error.at(place_in_yaml(inputs, path, keys)) from None
+
+
+def _choose(options: object, name: str, kind: str, place: Place) -> dict[str, Any]:
+    options = options if isinstance(options, dict) else {}
+    if isinstance(chosen := options.get(name), dict):
+        return chosen
+    known = [str(option) for option in options if option != "config"]
+    hint = suggest(name, known) or f"It has: {', '.join(known) or 'none'}."
+    raise SqlmagicError(f"There is no {kind} named '{name}'.", place, hint=hint)
+
+
+def _render_field(scope: SecretScope, value: Any, path: str, keys: Keys) -> Any:
+    try:
+        return scope.rendered(value, path, keys)
+    except SqlmagicError as error:
+        if not _is_secret(keys[-1]) or "env_var(" in error.hint:
+            raise
+        if "env_var" not in str(value):
+            return value  # a password that only looks like Jinja
+        raise SqlmagicError(f"The Jinja in `{keys[-1]}` fails.", *error.places) from None
+
+
+def _target(name: str, profile_name: str, settings: dict[str, Any]) -> Target:
+    kind = str(settings.get("type"))
+    if kind not in _REQUIRED:
+        hint = f"The supported types are {' and '.join(_REQUIRED)}."
+        raise SqlmagicError(f"The target '{name}' has the unsupported type '{kind}'.", hint=hint)
+    if absent := [field for field in _REQUIRED[kind] if settings.get(field) is None]:
+        raise SqlmagicError(f"The target '{name}' needs `{absent[0]}`.")
+    if kind == "duckdb":
+        path = str(settings.get("path") or ":memory:")
+        stem = "memory" if path.startswith(":memory:") else PurePath(path).name.lstrip(".")
+        stem = stem.partition(".")[0]
+        database = f"{stem}_db" if stem in ("main", "temp", "system") else stem  # as DuckDB does
+        settings = {"database": database, "schema": "main", "external_root": "."} | settings
+        settings["path"] = path
+    else:
+        settings = settings | {"port": _whole_number(settings, "port", 5432)}
+    threads = _whole_number(settings, "threads", 1)
+    database, schema = str(settings["database"]), str(settings["schema"])
+    public = {field: settings.get(field) for field in _PUBLIC[kind]}
+    public |= {"name": name, "target_name": name, "profile_name": profile_name, "type": kind}
+    public |= {"database": database, "dbname": database, "schema": schema, "threads": threads}
+    return Target(name, profile_name, kind, database, schema, threads, settings, public)
+
+
+def _whole_number(settings: Mapping[str, Any], field: str, default: int) -> int:
+    text = str(settings.get(field, default))
+    if not text.isdecimal() or not int(text):
+        raise SqlmagicError(f"`{field}` must be a whole number above 0.")
+    return int(text)
+
+
+def _is_secret(key: object) -> bool:
+    return any(word in str(key).lower() for word in _SECRET_WORDS)
+
+
+def passwords(settings: object) -> Iterator[str]:
+    """The secret values in a target's settings, at any depth."""
+    if isinstance(settings, list):
+        for item in settings:
+            yield from passwords(item)
+    elif isinstance(settings, dict):
+        for key, value in settings.items():
+            if _is_secret(key) and isinstance(value, str | int):
+                yield str(value)
+            yield from passwords(value)
+
+
+class TargetScope(SettingsScope):
+    @property
+    def jinja_target(self) -> dict[str, Any]:
+        return dict(public_target(self.inputs))
+
+
+@memoised
+def public_target(inputs: Inputs) -> dict[str, Any]:
+    return current_target(inputs).public

@@ -1,0 +1,157 @@
+"""The YAML that describes models, seeds, snapshots, sources and the rest, an entry at a time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sqlmagic_models.errors import Place, SqlmagicError
+from sqlmagic_models.memo import memoised
+from sqlmagic_models.parsing.docs import PropertiesScope
+from sqlmagic_models.parsing.inputs import Inputs, file_text
+from sqlmagic_models.parsing.packages import HOOK_KEYS, ProjectFile, package_folders, resource_files
+from sqlmagic_models.parsing.settings_scope import Keys, place_in_yaml
+from sqlmagic_models.parsing.versions import model_versions
+from sqlmagic_models.yamltext import load_mapping
+
+TEST_KEYS = ("data_tests", "tests")
+SECTIONS = (
+    *("models", "seeds", "snapshots", "analyses", "sources", "macros", "data_tests"),
+    *("exposures", "groups", "unit_tests"),
+)
+_RENDERED_LATER = frozenset({*TEST_KEYS, *HOOK_KEYS, "sql_header", "relation", "loaded_at_query"})
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One item of a section, as written."""
+
+    file: ProjectFile
+    keys: Keys
+    written: dict[str, Any]
+
+    def place(self, inputs: Inputs, *keys: str) -> Place:
+        return place_in_yaml(inputs, self.file.file, (*self.keys, *keys))
+
+
+@dataclass(frozen=True, slots=True)
+class _Index:
+    entries: dict[tuple[str, str], list[Entry]]
+    broken: dict[str, SqlmagicError]  # by file
+
+
+@memoised
+def _entries_in(inputs: Inputs, file: ProjectFile) -> list[tuple[str, Entry]]:
+    """Each with the name of the file or thing that it describes."""
+    document = load_mapping(file_text(inputs, file.file) or "", file.file)
+    entries = []
+    for section in SECTIONS:
+        for item in _named_items(inputs, file, document, (section,)):
+            name = PropertiesScope(inputs, file.package).rendered(
+                item["name"], file.file, (section,)
+            )
+            entry = Entry(file, (section, str(item["name"])), item | {"name": str(name)})
+            _check_shape(inputs, file, item, entry.keys)
+            if section == "models" and item.get("versions"):
+                versions = model_versions(entry.written)
+                entries += [(stem, Entry(file, entry.keys, each)) for stem, each in versions]
+            else:
+                entries.append((str(name), entry))
+    return entries
+
+
+def _named_items(
+    inputs: Inputs, file: ProjectFile, parent: dict[str, Any], keys: Keys, label: str = "name"
+) -> list[dict[str, Any]]:
+    items = parent.get(keys[-1]) or []
+    if isinstance(items, list) and all(isinstance(i, dict) and label in i for i in items):
+        return items
+    message = f"`{keys[-1]}` must be a list in which each item starts with `- {label}:`."
+    raise SqlmagicError(message, place_in_yaml(inputs, file.file, keys))
+
+
+def _check_shape(inputs: Inputs, file: ProjectFile, item: dict[str, Any], keys: Keys) -> None:
+    shapes = (("config", dict, "a mapping"), *((key, list, "a list") for key in TEST_KEYS))
+    for key, shape, description in shapes:
+        if not isinstance(item.get(key) or shape(), shape):
+            place = place_in_yaml(inputs, file.file, (*keys, key))
+            raise SqlmagicError(f"`{key}` must be {description}.", place)
+    _named_items(inputs, file, item, (*keys, "versions"), label="v")
+    for section in ("columns", "tables"):
+        for inner in _named_items(inputs, file, item, (*keys, section)):
+            _check_shape(inputs, file, inner, (*keys, section, str(inner["name"])))
+
+
+@memoised
+def _index(inputs: Inputs, package: str) -> _Index:
+    index = _Index({}, {})
+    for file in resource_files(inputs, package, "properties", (".yml", ".yaml")):
+        try:
+            for name, entry in _entries_in(inputs, file):
+                index.entries.setdefault((entry.keys[0], name), []).append(entry)
+        except SqlmagicError as error:
+            index.broken[file.file] = error.at()
+    return index
+
+
+@memoised
+def broken_yaml(inputs: Inputs, package: str) -> dict[str, SqlmagicError]:
+    return _index(inputs, package).broken
+
+
+@memoised
+def entry_names(inputs: Inputs, package: str, section: str) -> tuple[str, ...]:
+    return tuple(name for kind, name in _index(inputs, package).entries if kind == section)
+
+
+@memoised
+def entries_named(inputs: Inputs, package: str, section: str, name: str) -> tuple[Entry, ...]:
+    return tuple(_index(inputs, package).entries.get((section, name), ()))
+
+
+@memoised
+def find_entry(inputs: Inputs, package: str, section: str, name: str) -> Entry | None:
+    """The YAML of a node. Any package may hold it, but one node has one entry."""
+    for owner in dict.fromkeys((package, *package_folders(inputs))):
+        if entries := entries_named(inputs, owner, section, name):
+            if len(entries) > 1:
+                message = f"'{name}' is described twice, here and in {entries[0].file.file}."
+                raise SqlmagicError(message, entries[1].place(inputs), hint="Keep one of the two.")
+            return entries[0]
+        if owner == package:
+            raise_if_in_broken_yaml(inputs, package, name)
+    return None
+
+
+def raise_if_in_broken_yaml(inputs: Inputs, package: str, name: str) -> None:
+    """A node must not be built without its config and tests because their file is broken."""
+    for file, problem in broken_yaml(inputs, package).items():
+        names = _names_in_broken(inputs, file)
+        if names is None or name in names:
+            raise problem.at()
+
+
+@memoised
+def _names_in_broken(inputs: Inputs, file: str) -> frozenset[str] | None:
+    """None if the file is not even text, so that it could describe anything."""
+    try:
+        text = file_text(inputs, file) or ""
+    except SqlmagicError:
+        return None
+    return frozenset(re.findall(r"name\W+([\w.-]+)", text))
+
+
+def rendered_entry(inputs: Inputs, entry: Entry) -> dict[str, Any]:
+    scope = PropertiesScope(inputs, entry.file.package)
+    rendered: dict[str, Any] = scope.rendered(
+        entry.written, entry.file.file, entry.keys, _RENDERED_LATER
+    )
+    return rendered
+
+
+def all_entries(inputs: Inputs, package: str, section: str) -> Iterator[tuple[str, Entry]]:
+    for name in entry_names(inputs, package, section):
+        for entry in entries_named(inputs, package, section, name):
+            yield name, entry

@@ -1,0 +1,143 @@
+"""Sources: a node for each table that YAML declares."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.memo import memoised
+from sqlmagic_models.nodes import SOURCE, Node
+from sqlmagic_models.parsing.configs import DEFAULTS, node_config
+from sqlmagic_models.parsing.inputs import Inputs
+from sqlmagic_models.parsing.node_scope import digest
+from sqlmagic_models.parsing.packages import package_folders
+from sqlmagic_models.parsing.profiles import public_target
+from sqlmagic_models.parsing.properties import Entry, entries_named, rendered_entry
+from sqlmagic_models.relations import Policy, Relation, literal
+
+_CONFIG_PROPERTIES = ("tags", "meta", "freshness", "loaded_at_field", "loaded_at_query")
+
+
+@memoised
+def source_tables(inputs: Inputs, package: str, source: str) -> dict[str, tuple[Entry, ...]]:
+    """An entry for each table, which holds its source under `source`."""
+    tables: dict[str, tuple[Entry, ...]] = {}
+    for entry in entries_named(inputs, package, "sources", source):
+        if "overrides" in entry.written:
+            continue
+        written = _overridden(inputs, package, entry.written)
+        shared = {key: value for key, value in written.items() if key != "tables"}
+        for table in written.get("tables") or ():
+            name = str(table["name"])
+            own = Entry(entry.file, (*entry.keys, "tables", name), table | {"source": shared})
+            tables[name] = (*tables.get(name, ()), own)
+    return tables
+
+
+def _overridden(inputs: Inputs, package: str, source: dict[str, Any]) -> dict[str, Any]:
+    for owner in package_folders(inputs):
+        for entry in entries_named(inputs, owner, "sources", source["name"]):
+            if entry.written.get("overrides") == package:
+                changes = {table["name"]: table for table in entry.written.get("tables") or ()}
+                tables = [t | changes.get(t["name"], {}) for t in source.get("tables") or ()]
+                return source | entry.written | {"tables": tables}
+    return source
+
+
+@memoised
+def table_entries(inputs: Inputs, package: str, source: str, table: str) -> tuple[Entry, ...]:
+    return source_tables(inputs, package, source).get(table, ())
+
+
+@memoised
+def source_node(inputs: Inputs, package: str, source: str, table: str) -> Node | None:
+    entries = table_entries(inputs, package, source, table)
+    if not entries:
+        return None
+    entry = entries[-1]
+    node = Node(
+        unique_id=f"{SOURCE}.{package}.{source}.{table}",
+        resource_type=SOURCE,
+        name=table,
+        package=package,
+        fqn=(package, *entry.file.folders, source, table),
+        file=entry.file.file,
+        original_file_path=entry.file.original_file_path,
+        path=entry.file.original_file_path,
+        config=DEFAULTS[SOURCE],
+        yaml_keys=entry.keys,
+    )
+    try:
+        if len(entries) > 1:
+            other = entries[0].file.file
+            raise SqlmagicError(
+                f"The source {source}.{table} is declared twice, here and in {other}."
+            )
+        return _described(inputs, node, rendered_entry(inputs, entry))
+    except SqlmagicError as error:
+        return replace(node, problem=error.at() if error.places else error.at(entry.place(inputs)))
+
+
+def _described(inputs: Inputs, node: Node, table: dict[str, Any]) -> Node:
+    source = table.pop("source")
+    layers = [
+        layer
+        for level in (source, table)
+        for layer in (
+            {k: level[k] for k in _CONFIG_PROPERTIES if k in level},
+            level.get("config") or {},
+        )
+    ]
+    config = node_config(inputs, SOURCE, node.fqn, _with_inherited_freshness(layers))
+    quoting = (source.get("quoting") or {}) | (table.get("quoting") or {})
+    relation = Relation(
+        str(source.get("database") or source.get("project") or public_target(inputs)["database"]),
+        str(source.get("schema") or source.get("dataset") or source["name"]),
+        str(table.get("identifier") or node.name),
+        quote_policy=Policy().updated(quoting),
+    )
+    location = config.get("external_location") or config["meta"].get("external_location")
+    if location and public_target(inputs)["type"] == "duckdb":
+        relation = replace(
+            relation, stand_in=_external(str(location), node, relation, config["meta"])
+        )
+    inherited = {
+        "source_description": source.get("description"),
+        "source_meta": source.get("meta"),
+        "loader": source.get("loader"),
+        "quoting": quoting,
+    }
+    return replace(
+        node,
+        relation=relation,
+        config=config,
+        tags=tuple(sorted(set(config["tags"]))),
+        properties=table | inherited,
+        fingerprint=digest(str(relation)),
+    )
+
+
+def _with_inherited_freshness(layers: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A table's thresholds add to its source's, unless it sets `freshness: null`."""
+    inherited: dict[str, Any] | None = None
+    for index, layer in enumerate(layers):
+        if "freshness" in layer:
+            own = layer["freshness"]
+            inherited = (inherited or {}) | own if isinstance(own, dict) else None
+            layers[index] = layer | {"freshness": inherited}
+    return layers
+
+
+def _external(location: str, node: Node, relation: Relation, meta: dict[str, Any]) -> str:
+    """A file for DuckDB to read, or a call such as `read_csv('{name}.csv')`."""
+    fields = meta | {"name": node.name, "identifier": relation.identifier}
+    fields |= {"schema": relation.schema, "database": relation.database}
+    pattern = {"oldstyle": r"%\((\w+)\)s", "template": r"\$\{?(\w+)\}?"}.get(
+        str(meta.get("formatter")), r"\{(\w+)\}"
+    )
+    location = re.sub(pattern, lambda field: str(fields.get(field[1], field[0])), location)
+    if "formatter" not in meta and "{{" in location:  # doubled, as str.format wants them
+        location = location.replace("{{", "{").replace("}}", "}")
+    return location if "(" in location or location.startswith("'") else literal(location)

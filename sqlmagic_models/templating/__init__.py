@@ -1,0 +1,1 @@
+"""dbt's dialect of Jinja: templates, blocks, macros, and the macros that are built in."""

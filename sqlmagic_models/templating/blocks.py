@@ -1,0 +1,95 @@
+"""Finds the macro, snapshot, docs and other blocks of a file, without compiling it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from sqlmagic_models.errors import Place, SqlmagicError
+
+_STRING = r"""(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")"""
+_OPENING = re.compile(r"\{[{%#]")
+_EXPRESSION = re.compile(rf"""\{{\{{(?:[^'"}}]++|{_STRING}|\}}(?!\}}))*+\}}\}}""", re.DOTALL)
+_STATEMENT = re.compile(
+    rf"""\{{%[-+]?\s*+(?P<word>\w*+)(?P<rest>(?:[^'"%]++|{_STRING}|%(?!\}}))*+)%\}}""", re.DOTALL
+)
+_END_RAW = re.compile(r"\{%[-+]?\s*endraw\s*[-+]?%\}")
+_HEADER = re.compile(r"\s*([^\W\d]\w*)(.*?)\s*[-+]?", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    kind: str
+    name: str
+    signature: str  # what follows the name in the opening tag
+    opening: str
+    body: str
+    closing: str
+    line: int
+
+    @property
+    def text(self) -> str:
+        return self.opening + self.body + self.closing
+
+    @property
+    def inner_text(self) -> str:
+        """The body, less the white space that the tags ask to trim."""
+        body = self.body.lstrip() if self.opening.endswith("-%}") else self.body
+        return body.rstrip() if self.closing.startswith("{%-") else body
+
+
+def find_blocks(text: str, path: str, kinds: Collection[str]) -> list[Block]:
+    """The outermost blocks of these kinds. Text between blocks means nothing, as in dbt."""
+    blocks = []
+    open_tags: list[re.Match[str]] = []
+    line, counted = 1, 0
+    for tag in _statements(text, path):
+        if tag["word"] in kinds:
+            open_tags.append(tag)
+        elif open_tags and tag["word"] == "end" + open_tags[-1]["word"]:
+            start = open_tags.pop()
+            if open_tags:
+                continue
+            if not (header := _HEADER.fullmatch(start["rest"])):
+                raise _error(f"this {start['word']} needs a name", text, path, start.start())
+            line, counted = line + text.count("\n", counted, start.start()), start.start()
+            body = text[start.end() : tag.start()]
+            blocks.append(Block(start["word"], header[1], header[2], start[0], body, tag[0], line))
+    if open_tags:
+        word = open_tags[0]["word"]
+        raise _error(f"this {word} has no {{% end{word} %}}", text, path, open_tags[0].start())
+    return blocks
+
+
+def guess_blocks(text: str, kinds: Collection[str]) -> list[tuple[str, str]]:
+    """The kinds and names of the blocks that a broken file seems to hold."""
+    return re.findall(rf"\{{%[-+]?\s*({'|'.join(kinds)})\s+(\w+)", text)
+
+
+def _statements(text: str, path: str) -> Iterator[re.Match[str]]:
+    position = 0
+    while opening := _OPENING.search(text, position):
+        start = opening.start()
+        if opening[0] == "{#":
+            position = text.find("#}", start + 2) + 2
+            if position == 1:
+                raise _error("this comment has no #}", text, path, start)
+            continue
+        tag = (_EXPRESSION if opening[0] == "{{" else _STATEMENT).match(text, start)
+        if not tag:
+            raise _error(f"this {opening[0]}, or a quote in it, is never closed", text, path, start)
+        position = tag.end()
+        if opening[0] == "{{":
+            continue
+        if tag["word"] != "raw":
+            yield tag
+        elif end := _END_RAW.search(text, position):
+            position = end.end()
+        else:
+            raise _error("this raw block has no {% endraw %}", text, path, start)
+
+
+def _error(cause: str, text: str, path: str, position: int) -> SqlmagicError:
+    place = Place.within(path, text, text.count("\n", 0, position) + 1)
+    return SqlmagicError(f"Invalid Jinja: {cause}.", place)

@@ -1,0 +1,126 @@
+"""The statements that put a batch of rows into an incremental model's table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.relations import Column, Relation, quote
+from sqlmagic_models.templating.keys import UniqueKey
+from sqlmagic_models.templating.scope import Scope
+
+# Users' incremental_predicates refer to the two sides by these names.
+_BATCH = "DBT_INTERNAL_SOURCE"
+_TABLE = "DBT_INTERNAL_DEST"
+
+Key = str | Sequence[str] | None
+
+
+def get_quoted_csv(scope: Scope, column_names: Iterable[str]) -> str:
+    return ", ".join(map(quote, column_names))
+
+
+def _names(columns: Iterable[Column]) -> str:
+    return ", ".join(quote(column.name) for column in columns)
+
+
+def get_insert_into_sql(
+    scope: Scope, target_relation: Relation, temp_relation: Relation, dest_columns: Sequence[Column]
+) -> str:
+    names = _names(dest_columns)
+    return f"insert into {target_relation} ({names})\nselect {names} from {temp_relation}"
+
+
+def _same_key(scope: Scope, unique_key: str | Sequence[str], columns: Sequence[Column]) -> str:
+    null_free = scope["context"].get("null_free_keys", ())
+    return UniqueKey(unique_key, columns).join(_TABLE, _BATCH, scope["target"]["type"], null_free)
+
+
+def _also(predicates: Iterable[str]) -> str:
+    return "".join(f"\n  and ({predicate}\n)" for predicate in predicates)
+
+
+def default__get_delete_insert_merge_sql(
+    scope: Scope,
+    target: Relation,
+    source: Relation,
+    unique_key: Key,
+    dest_columns: Sequence[Column],
+    incremental_predicates: Sequence[str] | None = None,
+) -> str:
+    insert = get_insert_into_sql(scope, target, source, dest_columns)
+    if not unique_key:
+        return insert
+    # Outside the subquery, a bare column in a predicate is the table's and is not ambiguous.
+    inner = _also(p for p in incremental_predicates or () if _BATCH in p.upper())
+    outer = _also(p for p in incremental_predicates or () if _BATCH not in p.upper())
+    condition = _same_key(scope, unique_key, dest_columns) + inner
+    return (
+        f"delete from {target} as {_TABLE}\n"
+        f"where exists (select 1 from {source} as {_BATCH} where {condition}){outer};\n{insert}"
+    )
+
+
+def default__get_merge_update_columns(
+    scope: Scope,
+    merge_update_columns: Sequence[str] | None,
+    merge_exclude_columns: Sequence[str] | None,
+    dest_columns: Sequence[Column],
+) -> list[str]:
+    if merge_update_columns and merge_exclude_columns:
+        raise SqlmagicError("Set merge_update_columns or merge_exclude_columns, not both.")
+    given = merge_update_columns or merge_exclude_columns or ()
+    named = {name.strip('"').lower() for name in ([given] if isinstance(given, str) else given)}
+    unknown = named - {column.name.lower() for column in dest_columns}
+    if unknown and merge_update_columns:
+        raise SqlmagicError(f"merge_update_columns names '{min(unknown)}', which is no column.")
+    wanted = bool(merge_update_columns)
+    return [quote(c.name) for c in dest_columns if (c.name.lower() in named) == wanted]
+
+
+def default__get_merge_sql(
+    scope: Scope,
+    target: Relation,
+    source: Relation,
+    unique_key: Key,
+    dest_columns: Sequence[Column],
+    incremental_predicates: Sequence[str] | None = None,
+) -> str:
+    if not unique_key:
+        return get_insert_into_sql(scope, target, source, dest_columns)
+    config = scope["config"]
+    chosen = config.get("merge_update_columns"), config.get("merge_exclude_columns")
+    updated = scope.call("get_merge_update_columns", *chosen, dest_columns)
+    condition = _same_key(scope, unique_key, dest_columns) + _also(incremental_predicates or ())
+    assignments = ", ".join(f"{name} = {_BATCH}.{name}" for name in updated)
+    values = ", ".join(f"{_BATCH}.{quote(column.name)}" for column in dest_columns)
+    return (
+        f"merge into {target} as {_TABLE}\nusing {source} as {_BATCH}\non {condition}\n"
+        + (f"when matched then update set {assignments}\n" if updated else "")
+        + f"when not matched then insert ({_names(dest_columns)}) values ({values})"
+    )
+
+
+def _keyed(scope: Scope, macro: str, arguments: Mapping[str, Any]) -> str:
+    names = ("target_relation", "temp_relation", "unique_key", "dest_columns")
+    predicates = arguments.get("incremental_predicates")
+    return str(scope.call(macro, *(arguments[name] for name in names), predicates))
+
+
+def default__get_incremental_append_sql(scope: Scope, arg_dict: Mapping[str, Any]) -> str:
+    names = ("target_relation", "temp_relation", "dest_columns")
+    return str(scope.call("get_insert_into_sql", *(arg_dict[name] for name in names)))
+
+
+def default__get_incremental_delete_insert_sql(scope: Scope, arg_dict: Mapping[str, Any]) -> str:
+    return _keyed(scope, "get_delete_insert_merge_sql", arg_dict)
+
+
+def default__get_incremental_merge_sql(scope: Scope, arg_dict: Mapping[str, Any]) -> str:
+    return _keyed(scope, "get_merge_sql", arg_dict)
+
+
+def default__get_incremental_default_sql(scope: Scope, arg_dict: Mapping[str, Any]) -> str:
+    strategy = "delete_insert" if arg_dict["unique_key"] else "append"
+    return str(scope.call(f"get_incremental_{strategy}_sql", arg_dict))

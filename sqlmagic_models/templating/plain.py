@@ -1,0 +1,73 @@
+"""Templates that need no compiling: text, and calls with literal arguments like `{{ ref('x') }}`.
+
+About half of all models are like that, and compiling is most of what Jinja costs.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from dataclasses import dataclass
+from typing import Any
+
+_TAG = re.compile(r"\{[{%#]")
+# Only spellings that Python and Jinja read alike: no escapes, prefixes or operators.
+_CALL = re.compile(
+    r"""\{\{\s*+(
+        [a-z_]\w*+[ ]*+\(
+        (?:\s++ | '[^'\\\n\0]*+'(?!') | "[^"\\\n\0]*+"(?!") | [A-Za-z_]\w*+(?!['"]) | \d++(?![\w.])
+           | [=,:\[\]] | \{(?!\s*+[^'"}\s]) | \})*+
+        \)
+    )\s*+\}\}""",
+    re.VERBOSE | re.ASCII,
+)
+_CONSTANTS = {"true": True, "false": False, "none": None}
+_NOT_FUNCTIONS = frozenset({*_CONSTANTS, "self", "super", "caller", "loop"})
+
+
+@dataclass(frozen=True, slots=True)
+class PlainCall:
+    name: str
+    line: int
+    args: list[Any]
+    kwargs: dict[str, Any]
+
+
+def plain_pieces(source: str) -> list[str | PlainCall] | None:
+    """The template as text and calls, or None if it holds anything else."""
+    pieces: list[str | PlainCall] = []
+    position, line = 0, 1
+    while tag := _TAG.search(source, position):
+        text = source[position : tag.start()]
+        line += text.count("\n")
+        match = _CALL.match(source, tag.start())
+        if not match or not (call := _read_call(match[1], line)):
+            return None
+        pieces += [text, call]
+        position, line = match.end(), line + match[0].count("\n")
+    return [*pieces, source[position:].removesuffix("\n")]
+
+
+def _read_call(text: str, line: int) -> PlainCall | None:
+    try:
+        match ast.parse(text, mode="eval").body:
+            case ast.Call(ast.Name(name), args, keywords) if name not in _NOT_FUNCTIONS:
+                kwargs = {str(keyword.arg): _literal(keyword.value) for keyword in keywords}
+                if len(kwargs) == len(keywords):
+                    return PlainCall(name, line, list(map(_literal, args)), kwargs)
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        pass  # Jinja gives the meaning, or the error
+    return None
+
+
+def _literal(node: ast.expr | None) -> Any:
+    match node:
+        case ast.Constant(value):
+            return value
+        case ast.Name(name) if name in _CONSTANTS:
+            return _CONSTANTS[name]
+        case ast.List(items):
+            return list(map(_literal, items))
+        case ast.Dict(keys, values):
+            return dict(zip(map(_literal, keys), map(_literal, values), strict=True))
+    raise ValueError("not a literal")

@@ -1,0 +1,161 @@
+"""Rendering one piece of Jinja against a scope, with errors that point into the user's text."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import re
+import traceback
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import jinja2
+from jinja2.runtime import Context
+from jinja2.utils import missing
+
+from sqlmagic_models.errors import Place, SqlmagicError
+from sqlmagic_models.templating import environments
+from sqlmagic_models.templating.plain import PlainCall, plain_pieces
+
+# Turns a line of a template into a place in a file. Called only when there is an error.
+Locate = Callable[[int], Place]
+
+_JINJA = re.compile(r"\{[{%#]")
+_OUR_NAMES = re.compile(r"(?:\w+\.)*(?:jinja_|default__)(?=\w+\(\))")
+
+
+class Names(Protocol):
+    def resolve(self, name: str) -> Any:
+        """The value of a name in a template, or Jinja's `missing`."""
+
+
+class MacroReturn(Exception):  # noqa: N818 - it is control flow
+    """Carries the value of `return()` out of a macro."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+class _ScopedContext(Context):
+    """Asks the scope for each name that is used, so nothing else is ever bound or recorded."""
+
+    names: Names
+
+    def resolve_or_missing(self, key: str) -> Any:
+        value = self.vars[key] if key in self.vars else self.names.resolve(key)
+        return self.environment.globals.get(key, missing) if value is missing else value
+
+
+class Template:
+    """Compiled when it is first rendered, and only if it needs to be."""
+
+    def __init__(self, source: str, environment: jinja2.Environment = environments.SQL) -> None:
+        self.source = source
+        self._environment = environment
+
+    @functools.cached_property
+    def _pieces(self) -> list[str | PlainCall] | None:
+        return None if "\r" in self.source else plain_pieces(self.source)
+
+    @functools.cached_property
+    def _compiled(self) -> jinja2.Template:
+        return self._environment.from_string(self.source)
+
+    def render(self, names: Names, locate: Locate | None = None, *, parsing: bool = False) -> str:
+        return "".join(map(str, self.chunks(names, locate, parsing=parsing)))
+
+    def chunks(self, names: Names, locate: Locate | None, *, parsing: bool = False) -> list[Any]:
+        environment = environments.PARSING if parsing else self._environment
+        context, line = self._context(names, environment), None
+        try:
+            if self._pieces is None:
+                return self._run(context)
+            chunks = []
+            for piece in self._pieces:
+                if isinstance(piece, PlainCall):
+                    line = piece.line
+                    args, kwargs = copy.deepcopy((piece.args, piece.kwargs))
+                    chunks.append(context.resolve(piece.name)(*args, **kwargs))
+                elif piece:
+                    chunks.append(piece)
+            return chunks
+        except Exception as error:
+            raise self.explain(error, locate, line) from None
+
+    def exports(self, names: Names) -> dict[str, Any]:
+        """What the template defines at its top level."""
+        context = self._context(names, self._environment)
+        self._run(context)
+        return context.vars
+
+    def check(self, locate: Locate) -> None:
+        """Raise the template's syntax error, if it has one."""
+        try:
+            self._compiled  # noqa: B018
+        except Exception as error:
+            raise self.explain(error, locate) from None
+
+    def _context(self, names: Names, environment: jinja2.Environment) -> Context:
+        context = _ScopedContext(environment, {}, None, {})
+        context.names = names
+        return context
+
+    def _run(self, context: Context) -> list[Any]:
+        run: Callable[..., Any] = self._compiled.root_render_func
+        return list(run(context, environment=context.environment))
+
+    def explain(
+        self, error: Exception, locate: Locate | None, line: int | None = None
+    ) -> SqlmagicError:
+        """`error`, raised while this template ran, as an error that names its line."""
+        explained = error if isinstance(error, SqlmagicError) else _describe(error)
+        if isinstance(error, jinja2.TemplateSyntaxError):
+            line = error.lineno
+        elif "_compiled" in vars(self):
+            for frame, number in traceback.walk_tb(error.__traceback__):
+                if frame.f_globals.get("__jinja_template__") is self._compiled:
+                    line = self._compiled.get_corresponding_lineno(number)
+        return explained.at(locate(line or 1)) if locate else explained
+
+
+def _describe(error: Exception) -> SqlmagicError:
+    match error:
+        case jinja2.TemplateSyntaxError():
+            curly = re.search("[\u2018\u2019\u201c\u201d]", str(error.message))
+            hint = "Replace curly quotes with straight ones." if curly else ""
+            return SqlmagicError(f"Invalid Jinja: {error.message}", hint=hint)
+        case jinja2.UndefinedError():
+            return SqlmagicError(f"{error.message}.")
+        case jinja2.exceptions.SecurityError():
+            return SqlmagicError(f"Templates may not do this: {error.message}")
+        case RecursionError():
+            return SqlmagicError("Macros, vars or brackets are nested too deeply, or without end.")
+        case MacroReturn():
+            return SqlmagicError("return() works only inside a macro.")
+    return SqlmagicError(f"{type(error).__name__}: {_OUR_NAMES.sub('', str(error))}")
+
+
+def has_jinja(text: str) -> bool:
+    return bool(_JINJA.search(text))
+
+
+@functools.lru_cache(maxsize=1024)
+def _snippet(text: str, environment: jinja2.Environment) -> Template:
+    return Template(text, environment)
+
+
+def render_text(text: str, names: Names, *, parsing: bool = False) -> str:
+    """Render a short text, such as a hook or a var."""
+    if not has_jinja(text):
+        return text
+    return _snippet(text, environments.SQL).render(names, parsing=parsing)
+
+
+def render_value(text: str, names: Names) -> Any:
+    """Render a string from YAML. If it is a single expression, its value keeps its type."""
+    if not has_jinja(text):
+        return text
+    chunks = _snippet(text, environments.YAML).chunks(names, None)
+    if len(chunks) == 1 and not isinstance(chunks[0], jinja2.Undefined):
+        return chunks[0]
+    return "".join(map(str, chunks))

@@ -1,0 +1,5 @@
+"""DuckDB, embedded."""
+
+from sqlmagic_models.warehouses.duckdb.warehouse import DuckDBWarehouse
+
+__all__ = ["DuckDBWarehouse"]

@@ -1,0 +1,148 @@
+"""Opens the database for the length of a command, so that its file is free between cells."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from sqlmagic_models.errors import UnreachableError
+from sqlmagic_models.relations import literal, quote
+from sqlmagic_models.target import Target
+from sqlmagic_models.warehouses.base import Connection, Warehouse
+from sqlmagic_models.warehouses.duckdb.connection import DuckDBConnection
+from sqlmagic_models.warehouses.duckdb.paths import is_local
+
+
+class DuckDBWarehouse(Warehouse):
+    def __init__(self, target: Target, root: Path) -> None:
+        super().__init__(target, root)
+        self._database: duckdb.DuckDBPyConnection | None = None
+        self._prepared = False
+        self._opening = threading.Lock()
+        self._path = self._anchored(target.settings["path"])
+
+    def rest(self) -> None:
+        if not self._path.startswith(":memory:"):
+            self.close()
+        elif self._database:  # it must stay open, but the files that it attached need not
+            for attachment in self._attachments():
+                if not attachment["path"].startswith(":memory:"):
+                    self._database.execute(f"detach database if exists {attachment['alias']}")
+        self._prepared = False
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+        self._database, self._prepared = None, False
+
+    def _acquire(self) -> Connection:
+        try:
+            with self._opening:
+                cursor = self._open().cursor()
+            cursor.execute(";".join(self._session_statements()))
+        except duckdb.Error as error:
+            raise self._unreachable(error) from None
+        return DuckDBConnection(cursor, self.root)
+
+    def _release(self, connection: Connection) -> None:
+        assert isinstance(connection, DuckDBConnection)
+        connection.close()
+
+    def _open(self) -> duckdb.DuckDBPyConnection:
+        if self._database is None:
+            # With no config unless the profile has one, so that a notebook's own connection to
+            # this file can stay open: DuckDB shares a file only between equal configs.
+            options = self.target.settings.get("config_options") or {}
+            self._database = duckdb.connect(self._path, config=options)
+        if not self._prepared:
+            for statement in self._database_statements():
+                self._database.execute(statement)
+            self._prepared = True
+        return self._database
+
+    def _database_statements(self) -> Iterator[str]:
+        settings = self.target.settings
+        for extension in settings.get("extensions") or ():
+            named = extension if isinstance(extension, dict) else {"name": extension}
+            yield from self._loading(str(named["name"]), named.get("repo"))
+        for number, secret in enumerate(settings.get("secrets") or ()):
+            fields = {
+                key: value for key, value in secret.items() if key not in ("name", "persistent")
+            }
+            name = quote(str(secret.get("name") or f"_dbt_secret_{number + 1}"))
+            yield f"create or replace secret {name} ({_options(fields)})"
+        for attachment in self._attachments():
+            options = {
+                key: attachment[key]
+                for key in ("type", "secret", "read_only")
+                if attachment.get(key)
+            }
+            listed = _options(options | (attachment.get("options") or {}))
+            yield (
+                f"attach if not exists {literal(attachment['path'])} as {attachment['alias']}"
+                + (f" ({listed})" if listed else "")
+            )
+
+    def _loading(self, extension: str, repository: str | None) -> Iterator[str]:
+        assert self._database
+        known = (
+            f"select installed from duckdb_extensions() where extension_name = {literal(extension)}"
+        )
+        if self._database.execute(known).fetchone() != (True,):
+            source = (
+                repository
+                if re.fullmatch(r"\w+", repository or "")
+                else repository and literal(repository)
+            )
+            yield f"install {literal(extension)}" + (f" from {source}" if source else "")
+        yield f"load {literal(extension)}"
+
+    def _session_statements(self) -> Iterator[str]:
+        # Otherwise a table that is missing would be looked for among our own Python variables.
+        yield "set session python_enable_replacements = false"
+        yield "set enable_progress_bar = false"
+        yield f"set file_search_path = {literal(str(self.root))}"
+        for name, value in (self.target.settings.get("settings") or {}).items():
+            yield f"set {quote(name)} = {_value(value)}"
+
+    def _attachments(self) -> Iterator[dict[str, Any]]:
+        for attachment in self.target.settings.get("attach") or ():
+            path = str(attachment.get("path"))
+            alias = quote(attachment.get("alias") or Path(path).name.partition(".")[0])
+            is_file = str(attachment.get("type", "duckdb")).lower() in ("duckdb", "sqlite")
+            yield attachment | {"path": self._anchored(path) if is_file else path, "alias": alias}
+
+    def _anchored(self, path: str) -> str:
+        return str(self.root / os.path.expanduser(path)) if is_local(path) else path
+
+    def _unreachable(self, error: duckdb.Error) -> UnreachableError:
+        if held := re.search(
+            r'file "(.+?)": Conflicting lock is held in (.+?\(PID \d+\))', str(error)
+        ):
+            return UnreachableError(
+                f"{held[1]} is open in another process: {held[2]}.",
+                hint="Close it there, or wait until that process is done, and try again.",
+            )
+        # Later lines would quote the statement, and with it any secret.
+        return UnreachableError(f"Cannot open {self._path}: {str(error).splitlines()[0]}")
+
+
+def _options(options: Mapping[str, Any]) -> str:
+    bare = ("type", "provider", "secret")
+    return ", ".join(
+        f"{key} {value if key in bare else _value(value)}" for key, value in options.items()
+    )
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    if isinstance(value, dict):
+        return f"map {{{', '.join(f'{_value(k)}: {_value(v)}' for k, v in value.items())}}}"
+    return str(value).lower() if isinstance(value, bool) else literal(str(value))

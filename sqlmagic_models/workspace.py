@@ -1,0 +1,89 @@
+"""What lasts between the commands on one project: its cache, its connections, its last results."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from sqlmagic_models.authoring.guard import Seen
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.memo import same
+from sqlmagic_models.parsing.inputs import Inputs
+from sqlmagic_models.parsing.profiles import PROFILES_FILE, PROJECT_FILE
+from sqlmagic_models.results import NodeResult
+from sqlmagic_models.target import Target
+from sqlmagic_models.warehouses import Warehouse, open_warehouse
+
+_NO_PROJECT = {
+    PROJECT_FILE: "{name: scratch, profile: scratch, model-paths: [], seed-paths: [],"
+    " test-paths: [], snapshot-paths: [], analysis-paths: [], macro-paths: []}",
+    PROFILES_FILE: "scratch: {target: memory, outputs: {memory: {type: duckdb}}}",
+}
+
+
+def find_root(path: str | os.PathLike[str] | None) -> Path | None:
+    """The project at `path`, or with none the nearest at or above the working folder."""
+    if path is None:
+        here = Path.cwd()
+        return next((f for f in (here, *here.parents) if (f / PROJECT_FILE).is_file()), None)
+    folder = Path(path).expanduser().resolve()
+    folder = folder.parent if folder.name == PROJECT_FILE else folder
+    if not (folder / PROJECT_FILE).is_file():
+        raise SqlmagicError(
+            f"There is no {PROJECT_FILE} in {folder}.",
+            hint=f"Make a project with: %dbt init {path}",
+        )
+    return folder
+
+
+class Workspace:
+    def __init__(self, root: Path | None, defaults: Mapping[str, Any], seen: Seen) -> None:
+        """With no `root` there is no project, only an in-memory DuckDB for scratch queries."""
+        self.has_project = root is not None
+        self.inputs = Inputs(root or Path.cwd(), None if root else _NO_PROJECT)
+        # Options that hold for every command, unless it gives its own.
+        self.defaults = dict(defaults)
+        self.seen = seen
+        self.last_results: list[NodeResult] | None = None
+        self.lock = threading.RLock()
+        self._warehouses: dict[str, Warehouse] = {}
+        self._writer = ThreadPoolExecutor(1, "sqlmagic-artifacts")
+        self._writes: dict[str, Future[None]] = {}
+
+    @property
+    def root(self) -> Path:
+        return self.inputs.root
+
+    def warehouse(self, target: Target) -> Warehouse:
+        known = self._warehouses.get(target.name)
+        if known is None or not same(known.target, target):
+            if known:
+                known.close()
+            known = self._warehouses[target.name] = open_warehouse(target, self.root)
+        return known
+
+    def rest(self) -> None:
+        for warehouse in self._warehouses.values():
+            warehouse.rest()
+
+    def write_later(self, name: str, write: Callable[[], None]) -> None:
+        """A write that has not started gives way to a newer one of the same name."""
+        if waiting := self._writes.get(name):
+            waiting.cancel()
+        self._writes[name] = self._writer.submit(write)
+
+    def finish_writes(self, *, wait: bool = True) -> list[str]:
+        """Gives a message for each write that failed."""
+        finished = [name for name, write in self._writes.items() if wait or write.done()]
+        errors = {name: self._writes.pop(name).exception() for name in finished}
+        return [f"Could not write {name}: {error}" for name, error in errors.items() if error]
+
+    def close(self) -> None:
+        with self.lock:
+            self.finish_writes()
+            while self._warehouses:
+                self._warehouses.popitem()[1].close()
