@@ -14,6 +14,8 @@ SNAPSHOT = "snapshot"
 TEST = "test"
 ANALYSIS = "analysis"
 SOURCE = "source"
+EXPOSURE = "exposure"
+UNIT_TEST = "unit_test"
 OPERATION = "operation"
 QUERY = "sql_operation"
 
@@ -58,6 +60,8 @@ class Node:
     path: str = ""  # from its resource folder, such as models/
     relation: Relation = field(default_factory=Relation)
     config: dict[str, Any] = field(default_factory=dict)
+    # The configs that are set, as written, so that another target is no change of state.
+    written_config: dict[str, Any] = field(default_factory=dict)
     tags: tuple[str, ...] = ()
     raw_code: str = ""
     first_line: int = 1
@@ -100,6 +104,8 @@ class Node:
         """The name that selects this node."""
         if self.resource_type == SOURCE:
             return f"source:{self.fqn[-2]}.{self.name}"
+        if self.resource_type == EXPOSURE:
+            return f"exposure:{self.name}"
         return self.name if self.version is None else f"{self.name}.v{self.version}"
 
     @property
@@ -128,6 +134,7 @@ class Manifest:
     nodes: dict[str, Node]
     parents: dict[str, tuple[str, ...]]
     disabled: tuple[Node, ...]
+    groups: dict[str, dict[str, Any]]
     # Faults of files that no single node owns, such as YAML that does not load.
     problems: tuple[SqlmagicError, ...]
     warnings: tuple[str, ...]
@@ -138,3 +145,10 @@ def cycle_error(cycle: list[Node]) -> SqlmagicError:
     chain = " -> ".join(node.label for node in [*cycle, cycle[0]])
     hint = "Remove one of these refs. A model reads its own table as {{ this }}."
     return SqlmagicError(f"These refs form a cycle: {chain}.", Place(cycle[0].file), hint=hint)
+
+
+def version_order(version: object) -> tuple[float, str]:
+    try:
+        return float(str(version)), ""
+    except ValueError:
+        return float("inf"), str(version)

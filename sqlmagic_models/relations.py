@@ -72,6 +72,24 @@ class Relation:
         plain = re.fullmatch(r"\w+", name, re.ASCII)
         return cls(None, None, CTE_PREFIX + name, CTE, Policy(identifier=not plain))
 
+    @staticmethod
+    def add_ephemeral_prefix(name: str) -> str:
+        return CTE_PREFIX + name
+
+    def matches(
+        self, database: str | None = None, schema: str | None = None, identifier: str | None = None
+    ) -> bool:
+        pairs = zip(
+            (database, schema, identifier),
+            (self.database, self.schema, self.identifier),
+            strict=True,
+        )
+        return all(wanted is None or wanted == own for wanted, own in pairs)
+
+    def information_schema(self, view_name: str | None = None) -> Relation:
+        policy = replace(self.quote_policy, schema=False, identifier=False)
+        return Relation(self.database, "INFORMATION_SCHEMA", view_name, VIEW, policy)
+
     def render(self) -> str:
         quoted, shown = self.quote_policy, self.include_policy
         parts = (
@@ -99,6 +117,10 @@ class Relation:
     @property
     def table(self) -> str | None:
         return self.identifier
+
+    @property
+    def path(self) -> dict[str, str | None]:
+        return {"database": self.database, "schema": self.schema, "identifier": self.identifier}
 
     @property
     def metadata(self) -> dict[str, str]:

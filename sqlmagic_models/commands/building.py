@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlmagic_models.commands import options
@@ -19,13 +20,27 @@ from sqlmagic_models.commands.options import (
     STORE_FAILURES,
 )
 from sqlmagic_models.commands.outcomes import Outcome, Report
-from sqlmagic_models.commands.running import run_nodes
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.commands.running import run_nodes, write_artifacts
+from sqlmagic_models.errors import NodesFailedError, SqlmagicError, UnreachableError
 from sqlmagic_models.execution.artifacts import RUN_RESULTS
 from sqlmagic_models.execution.freshness import has_freshness
-from sqlmagic_models.nodes import MODEL, REFERABLE, SEED, SNAPSHOT, SOURCE, TEST, Node
-from sqlmagic_models.results import PASS, SUCCESS, WARN, NodeResult
+from sqlmagic_models.execution.operation import call_operation, find_operation
+from sqlmagic_models.execution.run import Run
+from sqlmagic_models.execution.workers import interruptibly
+from sqlmagic_models.nodes import (
+    EXPOSURE,
+    MODEL,
+    REFERABLE,
+    SEED,
+    SNAPSHOT,
+    SOURCE,
+    TEST,
+    UNIT_TEST,
+    Node,
+)
+from sqlmagic_models.results import ERROR, NO_OP, PASS, SUCCESS, WARN, NodeResult
 
+_BUILT_KINDS = (*REFERABLE, TEST, UNIT_TEST, EXPOSURE)
 _RETRIABLE = ("run", "build", "test", "seed", "snapshot")
 _KEPT_ON_RETRY = (
     "target",
@@ -37,6 +52,10 @@ _KEPT_ON_RETRY = (
     "store_failures",
     "event_time_start",
     "event_time_end",
+    "state",
+    "defer",
+    "defer_state",
+    "favor_state",
 )
 
 
@@ -65,13 +84,13 @@ def run(call: Call) -> Outcome:
 )
 def build(call: Call) -> Outcome:
     """Load seeds, build models and snapshots, and test each before its children are built."""
-    return run_nodes(call, _built(call, [*REFERABLE, TEST]), tests_first=True)
+    return run_nodes(call, _built(call, _BUILT_KINDS), tests_first=True)
 
 
-@verb("test", *SELECTION, STORE_FAILURES, *RUNNING)
+@verb("test", *SELECTION, *options.RESOURCE_TYPES, STORE_FAILURES, *RUNNING)
 def test(call: Call) -> Outcome:
-    """Run data tests."""
-    return run_nodes(call, call.selected([TEST]))
+    """Run data tests and unit tests."""
+    return run_nodes(call, call.selected([TEST, UNIT_TEST]))
 
 
 @verb("seed", *SELECTION, FULL_REFRESH, *RUNNING)
@@ -94,6 +113,50 @@ def source_freshness(call: Call) -> Outcome:
     )
 
 
+@verb("clone", *SELECTION, *options.RESOURCE_TYPES, FULL_REFRESH, *RUNNING)
+def clone(call: Call) -> Outcome:
+    """Make views here of the relations that the run in --state built elsewhere."""
+    if call.runtime.state is None:
+        raise SqlmagicError("clone needs --state, the folder of another run's manifest.json.")
+    call.runtime.state.manifest  # noqa: B018 - so that a missing file is one error
+    return run_nodes(call, _built(call, REFERABLE), action=Run.clone)
+
+
+@verb(
+    "run-operation",
+    options.argument("macro"),
+    options.value("--args", type=options.YamlMapping(), help="Its arguments, such as '{days: 7}'."),
+    options.STATE,
+    *options.DEFERRAL,
+)
+def run_operation(call: Call) -> Outcome:
+    """Call a macro, and give back what it returns."""
+    runtime, start = call.runtime, time.perf_counter()
+    macro, node = find_operation(call.inputs, call["macro"])
+    outcome, result = Returned(), NodeResult(node, SUCCESS, failures=0)
+    try:
+        outcome.returned = interruptibly(
+            runtime.warehouse, lambda: call_operation(runtime, macro, node, call["args"] or {})
+        )
+        call.say(f"Ran {call['macro']} on {call.target}.")
+    except UnreachableError:
+        raise
+    except SqlmagicError as error:
+        outcome.error = NodesFailedError(error.message, *error.places, hint=error.hint)
+        result = NodeResult(node, ERROR, call.reporter.redact(str(error)), 1)
+    write_artifacts(call, [result], {}, time.perf_counter() - start)
+    return outcome
+
+
+@dataclass
+class Returned(Outcome):
+    returned: Any = None
+
+    def value(self) -> Any:
+        """A macro that returns nothing still renders its blank lines."""
+        return self.returned.strip() or None if isinstance(self.returned, str) else self.returned
+
+
 @verb("retry", *RUNNING)
 def retry(call: Call) -> Outcome:
     """Run again what failed or was skipped in the last command, with that command's options."""
@@ -110,8 +173,8 @@ def retry(call: Call) -> Outcome:
         name: kept.get(name, call[name]) for name in ("target", "profile", "profiles_dir", "vars")
     }
     call.inputs.begin(replace(invocation, arguments={**invocation.arguments, **kept}, **chosen))
-    unfinished = {r["unique_id"] for r in last if r["status"] not in (SUCCESS, PASS, WARN)}
-    nodes = [node for node in _built(call, [*REFERABLE, TEST]) if node.unique_id in unfinished]
+    unfinished = {r["unique_id"] for r in last if r["status"] not in (SUCCESS, PASS, WARN, NO_OP)}
+    nodes = [node for node in _built(call, _BUILT_KINDS) if node.unique_id in unfinished]
     return run_nodes(call, nodes, tests_first=before["which"] == "build")
 
 

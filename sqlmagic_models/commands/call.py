@@ -12,12 +12,16 @@ from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.events import Level, Listener, Reporter
 from sqlmagic_models.execution.artifacts import TargetFolder
+from sqlmagic_models.execution.manifest_json import project_contents
+from sqlmagic_models.graph.state import Artifacts, Comparison
 from sqlmagic_models.memo import memoised
 from sqlmagic_models.nodes import Node
 from sqlmagic_models.parsing.inputs import Inputs
-from sqlmagic_models.parsing.macros import package_macros
+from sqlmagic_models.parsing.macros import all_macros
 from sqlmagic_models.parsing.manifest import manifest
-from sqlmagic_models.parsing.packages import package_folders, root_setting
+from sqlmagic_models.parsing.named_selectors import named_selectors
+from sqlmagic_models.parsing.node_dicts import node_dict
+from sqlmagic_models.parsing.packages import project_flag, root_setting
 from sqlmagic_models.parsing.profiles import current_target, passwords
 from sqlmagic_models.storage import inside
 from sqlmagic_models.target import Target
@@ -69,7 +73,11 @@ class Call:
 
     @functools.cached_property
     def runtime(self) -> Runtime:
-        return Runtime(self.inputs, self.workspace.warehouse(self.target), self.reporter)
+        runtime = Runtime(self.inputs, self.workspace.warehouse(self.target), self.reporter)
+        if runtime.state and self["defer"]:
+            self.workspace.finish_writes()
+            runtime.state.manifest  # noqa: B018 - before this command can overwrite it
+        return runtime
 
     @property
     def dag(self) -> Dag:
@@ -89,38 +97,52 @@ class Call:
     def selectors(self) -> list[str]:
         return [*(self["selectors"] or ()), *(self["select"] or ())]
 
+    @property
+    def narrows(self) -> bool:
+        """Whether the command names part of the project."""
+        return bool(self.selectors or self["selector"])
+
     def selected(self, kinds: Collection[str]) -> list[Node]:
         """The chosen nodes of these kinds, in the project's order."""
-        from sqlmagic_models.graph.selectors import select
+        from sqlmagic_models.graph.selectors import Selector, line_definition
 
-        dag = self.dag
+        dag, named = self.dag, named_selectors(self.inputs)
         for warning in (*map(str, dag.manifest.problems), *dag.manifest.warnings):
             self.warn(warning)
-        selection = select(dag, self.selectors, self["exclude"] or ())
-        for message in selection.unmatched:
-            if not self.door.is_shell:
+        mode = self["indirect_selection"] or project_flag(self.inputs, "indirect_selection")
+        comparison = functools.cache(self._comparison) if self["state"] else None
+        selector = Selector(dag, named, mode or "eager", comparison)
+        name = self["selector"]
+        if not (name or self.selectors or self["exclude"]):
+            name = next((key for key, each in named.items() if each.get("default") is True), None)
+        if name and self.selectors:
+            raise SqlmagicError("Give --selector or --select, not both.")
+        wanted = [f"selector:{name}"] if name else self.selectors
+        chosen = selector.select(line_definition(wanted, self["exclude"] or ()))
+        for message in selector.unmatched:
+            if not self.door.is_shell and not name:
                 raise SqlmagicError(message)
             self.warn(message)
-        if self["resource_type"] and "all" not in self["resource_type"]:
-            kinds = [kind for kind in kinds if kind in self["resource_type"]]
-        kinds = set(kinds) - set(self["exclude_resource_type"] or ())
-        return [
-            n for key, n in dag.nodes.items() if key in selection.ids and n.resource_type in kinds
-        ]
+        types = set(" ".join(self["resource_type"] or ()).split())
+        kinds = set(kinds) - set(" ".join(self["exclude_resource_type"] or ()).split())
+        kinds &= kinds if types <= {"default"} or "all" in types else types
+        return [n for key, n in dag.nodes.items() if key in chosen and n.resource_type in kinds]
+
+    def _comparison(self) -> Comparison:
+        project = manifest(self.inputs)
+        self.workspace.finish_writes()
+        return Comparison(
+            Artifacts(self.workspace.root / self["state"]),
+            Artifacts(self.target_path),
+            lambda node: node_dict(node, project.parents[node.unique_id]),
+            {macro.unique_id: macro.text for macro in all_macros(self.inputs)},
+        )
 
     def write_manifest(self, compiled_sql: Mapping[str, str]) -> None:
         if self["write_json"]:
-            inputs = self.inputs  # read now: the write runs while a later command changes the cache
-            macros = [
-                m for p in package_folders(inputs) for m in package_macros(inputs, p).values()
-            ]
-            write = functools.partial(
-                self.folder.write_manifest,
-                manifest(inputs),
-                macros,
-                self.target.type,
-                compiled_sql,
-            )
+            # Read now: the write runs while a later command changes the cache.
+            contents = project_contents(self.inputs)
+            write = functools.partial(self.folder.write_manifest, contents, compiled_sql)
             self.workspace.write_later("manifest.json", write)
 
 

@@ -10,18 +10,37 @@ import click
 
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
-from sqlmagic_models.commands.options import FULL_REFRESH, RESOURCE_TYPES, RUNNING, SELECTION, value
+from sqlmagic_models.commands.options import (
+    FULL_REFRESH,
+    RESOURCE_TYPES,
+    RUNNING,
+    SELECTION,
+    flag,
+    value,
+)
 from sqlmagic_models.commands.outcomes import Code, Listing, Outcome
 from sqlmagic_models.commands.running import listed, run_nodes
 from sqlmagic_models.compilation.compiler import compile_node
 from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.execution.catalog import read_catalog
 from sqlmagic_models.execution.run import Run
 from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.nodes import ANALYSIS, MODEL, REFERABLE, SNAPSHOT, SOURCE, TEST, Node
+from sqlmagic_models.nodes import (
+    ANALYSIS,
+    EXPOSURE,
+    MODEL,
+    REFERABLE,
+    SNAPSHOT,
+    SOURCE,
+    TEST,
+    UNIT_TEST,
+    Node,
+)
 from sqlmagic_models.parsing.file_nodes import query_node
 from sqlmagic_models.parsing.macros import macro_problems
 from sqlmagic_models.parsing.node_dicts import node_dict
 
+_COMPILED_KINDS = (MODEL, SNAPSHOT, TEST, ANALYSIS)
 _COLUMNS = (
     "name",
     "resource_type",
@@ -88,7 +107,14 @@ def _counted(count: int, noun: str) -> str:
 )
 def ls(call: Call) -> Outcome:
     """List nodes."""
-    kinds = [*REFERABLE, SOURCE, TEST, *[ANALYSIS] * bool(call["resource_type"])]
+    kinds = [
+        *REFERABLE,
+        SOURCE,
+        TEST,
+        UNIT_TEST,
+        EXPOSURE,
+        *[ANALYSIS] * bool(call["resource_type"]),
+    ]
     target, dag = call.target, call.dag
     nodes = sorted(call.selected(kinds), key=lambda node: node.unique_id)
     records = [
@@ -118,12 +144,12 @@ def _line(call: Call, node: Node) -> str:
     if call["output"] == "path":
         return node.original_file_path
     if call["output"] == "name":
-        return node.label.removeprefix("source:")
-    return (
-        "source:" + ".".join((node.package, *node.fqn[-2:]))
-        if node.resource_type == SOURCE
-        else ".".join(node.fqn)
-    )
+        return node.label.rpartition(":")[2]
+    if node.resource_type == SOURCE:
+        return f"source:{node.package}.{node.fqn[-2]}.{node.name}"
+    if node.resource_type in (EXPOSURE, UNIT_TEST):
+        return f"{node.resource_type}:{node.package}.{node.unique_id.rpartition('.')[2]}"
+    return ".".join(node.fqn)
 
 
 @verb(
@@ -143,10 +169,32 @@ def compile_(call: Call) -> Outcome:
                 return compile_node(runtime, query_node(call.inputs, call["inline"]), connect).sql
 
         return Code(interruptibly(runtime.warehouse, render))
-    nodes = call.selected([MODEL, SNAPSHOT, TEST, ANALYSIS])
+    nodes = call.selected(_COMPILED_KINDS)
     named = [node for node in nodes if node.resource_type != TEST] or nodes
     report = run_nodes(call, nodes, action=Run.compile)
     if len(named) != 1 or not call.selectors or report.error:
         return report
     [code] = (r.compiled_code for r in report.results if r.node.unique_id == named[0].unique_id)
     return Code(code or "")
+
+
+@verb(
+    "docs generate",
+    *SELECTION,
+    flag("--compile/--no-compile", default=True, help="Put compiled SQL in manifest.json."),
+    flag("--empty-catalog", help="Do not ask the warehouse about its relations."),
+    *RUNNING,
+)
+def docs_generate(call: Call) -> Outcome:
+    """Write manifest.json, and catalog.json with the columns and types in the warehouse."""
+    runtime, outcome = call.runtime, Outcome()
+    if call["compile"] and (nodes := call.selected(_COMPILED_KINDS)):
+        outcome.error = run_nodes(call, nodes, action=Run.compile).error
+    else:
+        call.write_manifest({})
+    described = [] if call["empty_catalog"] else call.selected([*REFERABLE, SOURCE])
+    catalog = interruptibly(runtime.warehouse, lambda: read_catalog(runtime, described))
+    call.folder.write_catalog(catalog)
+    count = sum(map(len, catalog.values()))
+    call.say(f"Wrote catalog.json, with {_counted(count, 'relation')} of {call.target}.")
+    return outcome

@@ -89,10 +89,35 @@ COMMON = (
             "send-anonymous-usage-stats",
             "populate-cache",
             "static-parser",
+            "cache-selected-only",
         )
+    ),
+    *(
+        value(f"--{name}", hidden=True, expose_value=False, help="")
+        for name in ("log-level", "log-level-file", "log-format-file", "log-path", "printer-width")
     ),
 )
 
+DEFERRAL = (
+    flag("--defer/--no-defer", envvar="DBT_DEFER", help="Read unbuilt parents from --state's run."),
+    value(
+        "--defer-state",
+        envvar="DBT_DEFER_STATE",
+        metavar="FOLDER",
+        help="Defer to this run instead.",
+    ),
+    flag(
+        "--favor-state/--no-favor-state",
+        envvar="DBT_FAVOR_STATE",
+        help="Defer every parent that is not selected.",
+    ),
+)
+STATE = value(
+    "--state",
+    envvar="DBT_STATE",
+    metavar="FOLDER",
+    help="An earlier run's artifacts, from the project's folder.",
+)
 SELECTION = (
     argument("selectors", nargs=-1),
     value(
@@ -106,6 +131,15 @@ SELECTION = (
         help="The nodes to take; -s may be left out.",
     ),
     value("--exclude", multiple=True, metavar="SELECTOR", help="Nodes to leave out."),
+    value("--selector", metavar="NAME", help="A selector from selectors.yml."),
+    value(
+        "--indirect-selection",
+        type=click.Choice(["eager", "cautious", "buildable", "empty"]),
+        envvar="DBT_INDIRECT_SELECTION",
+        help="Which tests come along.",
+    ),
+    STATE,
+    *DEFERRAL,
 )
 RESOURCE_TYPES = (
     value(

@@ -5,14 +5,14 @@ from __future__ import annotations
 import functools
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.outcomes import Report
 from sqlmagic_models.errors import NodesFailedError, SqlmagicError
 from sqlmagic_models.execution.run import Run
-from sqlmagic_models.nodes import SOURCE, Node
+from sqlmagic_models.nodes import Node
 from sqlmagic_models.results import FAIL, NodeResult
 
 _FAILURES_SHOWN = 5
@@ -37,7 +37,7 @@ def run_nodes(
             action(run)
     finally:
         seconds = time.perf_counter() - start
-        _write_artifacts(call, run, seconds)
+        write_artifacts(call, run.results, run.compiled_sql, seconds)
     if nodes:
         statuses = Counter(result.status for result in run.results)
         counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
@@ -47,22 +47,24 @@ def run_nodes(
     return Report(run.results, error=_failure(call, run.results))
 
 
-def _write_artifacts(call: Call, run: Run, seconds: float) -> None:
+def write_artifacts(
+    call: Call, results: Sequence[NodeResult], compiled_sql: Mapping[str, str], seconds: float
+) -> None:
     if not call["write_json"]:
         return
-    if any(result.node.resource_type == SOURCE for result in run.results):
+    if call.inputs.invocation.arguments["which"] == "freshness":
         name, write = "sources.json", call.folder.write_freshness
     else:
         name, write = "run_results.json", call.folder.write_results
-    call.workspace.write_later(name, functools.partial(write, run.results, seconds))
-    call.write_manifest(run.compiled_sql)
+    call.workspace.write_later(name, functools.partial(write, results, seconds))
+    call.write_manifest(compiled_sql)
 
 
 def _failure(call: Call, results: Sequence[NodeResult]) -> SqlmagicError | None:
     failed = [result for result in results if result.failed]
     if not failed:
         # A broken file may have held nodes or tests that the whole project should have run.
-        return None if call.selectors else next(iter(call.dag.manifest.problems), None)
+        return None if call.narrows else next(iter(call.dag.manifest.problems), None)
     heading = f"{len(failed)} of {len(results)} failed on {call.target}."
     test = next((result.node for result in failed if result.status == FAIL), None)
     hint = ""

@@ -33,6 +33,8 @@ class Owner(Protocol):
 
     def connection(self) -> Connection: ...
 
+    def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any: ...
+
     def runnable(self, sql: str) -> str: ...
 
     def builds_incrementally(self) -> bool: ...
@@ -93,6 +95,9 @@ class RuntimeAdapter(Adapter):
         return schema in self.list_schemas(database)
 
     def get_columns_in_relation(self, relation: Relation) -> list[Column]:
+        return list(self.dispatch("get_columns_in_relation", "dbt")(relation))
+
+    def columns_of(self, relation: Relation) -> list[Column]:
         relation = self._real(relation)
         if relation.stand_in and not self._owner.connection().find(relation):  # a file
             return self.get_column_schema_from_query(f"select * from {relation}")
@@ -115,26 +120,29 @@ class RuntimeAdapter(Adapter):
                 self._owner.connection().retype(to_relation, column, wanted[column.name].data_type)
         return ""
 
-    def create_schema(self, relation: Relation) -> str:
+    def ensure_schema(self, relation: Relation) -> None:
         self._owner.connection().create_schema(relation)
-        return ""
+
+    def create_schema(self, relation: Relation) -> str:
+        return self._through("create_schema", relation.without_identifier())
 
     def drop_schema(self, relation: Relation) -> str:
-        self.execute(f"drop schema if exists {relation.without_identifier()} cascade")
-        return ""
+        return self._through("drop_schema", relation.without_identifier())
 
     def drop_relation(self, relation: Relation) -> str:
-        if found := self._owner.connection().find(relation):
-            self.execute(f"drop {found.keyword} {found.render()} cascade")
-        return ""
+        found = self._owner.connection().find(relation)
+        return self._through("drop_relation", found) if found else ""
 
     def truncate_relation(self, relation: Relation) -> str:
-        self.execute(f"truncate {relation.render()}")
-        return ""
+        return self._through("truncate_relation", relation)
 
     def rename_relation(self, from_relation: Relation, to_relation: Relation) -> str:
-        connection = self._owner.connection()
-        connection.rename(connection.find(from_relation) or from_relation, to_relation)
+        found = self._owner.connection().find(from_relation)
+        return self._through("rename_relation", found or from_relation, to_relation)
+
+    def _through(self, macro: str, *arguments: Any) -> str:
+        """By way of the macro, which a project may override."""
+        self._owner.call(macro, *arguments)
         return ""
 
     def cache_added(self, *relations: Relation) -> str:

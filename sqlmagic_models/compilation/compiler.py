@@ -130,13 +130,19 @@ def compile_node(
     """`names` are given to the template beside its usual ones."""
     scope = RunScope(runtime, node, connect, manner)
     scope.bind(**names or {})
+    return compile_scope(scope)
+
+
+def compile_scope(scope: RunScope) -> Compiled:
     own = _render(scope)
-    rendered, pending = {node.unique_id: own}, [own]
-    for_parents = replace(manner, whole=True, window=None)
+    rendered, pending = {scope.node.unique_id: own}, [own]
+    for_parents = replace(scope.manner, whole=True, window=None)
     while pending:
         for unique_id, parent in pending.pop().scope.inlined.items():
             if unique_id not in rendered:
-                rendered[unique_id] = _render(RunScope(runtime, parent, connect, for_parents))
+                rendered[unique_id] = _render(
+                    RunScope(scope.runtime, parent, scope.connection, for_parents)
+                )
                 pending.append(rendered[unique_id])
     if own.scope.inlined:
         _refuse_cycle(rendered)

@@ -100,7 +100,7 @@ class RunScope(NodeScope):
         if parent.is_ephemeral or parent.unique_id in self.manner.inlined:
             self.inlined[parent.unique_id] = parent
             return self._read(parent, cte_of(parent))
-        return self._read(parent, parent.relation)
+        return self._read(parent, self.runtime.relation(parent, self.connection))
 
     def _read(self, parent: Node, relation: Relation) -> Relation:
         if not (condition := self._filter(parent)):
@@ -157,6 +157,10 @@ class RunScope(NodeScope):
                 "event_time_end": window[1],
             }
         return model
+
+    @property
+    def jinja_defer_relation(self) -> Relation | None:
+        return self.runtime.state.relation(self.node) if self.runtime.state else None
 
     @property
     def jinja_graph(self) -> dict[str, Any]:

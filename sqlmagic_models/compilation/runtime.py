@@ -9,11 +9,15 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from sqlmagic_models.compilation.comments import label_queries
+from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.events import Reporter
-from sqlmagic_models.nodes import SOURCE
+from sqlmagic_models.graph.state import Artifacts
+from sqlmagic_models.nodes import REFERABLE, Node
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.manifest import manifest
-from sqlmagic_models.parsing.node_dicts import node_dict
+from sqlmagic_models.parsing.sections import NODE_SECTIONS, UNREAD_SECTIONS, section
+from sqlmagic_models.relations import Relation
 from sqlmagic_models.warehouses import Connection, Warehouse
 
 Connect = Callable[[], Connection]
@@ -29,6 +33,13 @@ class Runtime:
     def argument(self, name: str) -> Any:
         """One of the command's options."""
         return self.inputs.invocation.arguments.get(name)
+
+    @contextmanager
+    def connection(self, node: Node) -> Iterator[Connection]:
+        """One whose queries say which node they are for."""
+        with self.warehouse.connection() as connection:
+            label_queries(self.inputs, connection, node)
+            yield connection
 
     @contextmanager
     def lazy_connection(self, *, rehearsal: bool = False) -> Iterator[Connect]:
@@ -48,17 +59,28 @@ class Runtime:
     def graph(self) -> dict[str, Any]:
         """dbt's `graph`. It is this command's own copy: packages keep state in it."""
         project = manifest(self.inputs)
-        sections = (
-            "nodes",
-            "sources",
-            "exposures",
-            "groups",
-            "metrics",
-            "semantic_models",
-            "saved_queries",
+        names = (*NODE_SECTIONS, "groups", *UNREAD_SECTIONS)
+        return {
+            name: {key: copy.deepcopy(each) for key, each in section(project, name)}
+            for name in names
+        }
+
+    @functools.cached_property
+    def state(self) -> Artifacts | None:
+        """The run whose relations `--defer` and `clone` use."""
+        folder = self.argument("defer_state") or self.argument("state")
+        return Artifacts(self.inputs.root / folder) if folder else None
+
+    def relation(self, node: Node, connect: Connect) -> Relation:
+        """Where to read a node: with `--defer`, in the other environment if this one lacks it."""
+        if not self.argument("defer") or node.resource_type not in REFERABLE:
+            return node.relation
+        if self.state is None:
+            raise SqlmagicError("--defer needs --state, the folder of another run's manifest.json.")
+        elsewhere = self.state.relation(node)
+        favored = self.argument("favor_state") and node.unique_id not in self.selected
+        return (
+            elsewhere
+            if elsewhere and (favored or not connect().find(node.relation))
+            else node.relation
         )
-        graph: dict[str, Any] = {section: {} for section in sections}
-        for unique_id, node in project.nodes.items():
-            section = "sources" if node.resource_type == SOURCE else "nodes"
-            graph[section][unique_id] = copy.deepcopy(node_dict(node, project.parents[unique_id]))
-        return graph

@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from sqlmagic_models.events import Redactor, environment_secrets
-from sqlmagic_models.nodes import OPERATION, SEED, SOURCE, Manifest, Node
+from sqlmagic_models.execution.manifest_json import Contents
+from sqlmagic_models.nodes import OPERATION, SNAPSHOT, SOURCE, UNIT_TEST, Node
 from sqlmagic_models.parsing.inputs import Invocation
-from sqlmagic_models.parsing.node_dicts import node_dict
 from sqlmagic_models.results import NodeResult
 from sqlmagic_models.storage import write_atomically
 from sqlmagic_models.templating.helpers import DBT_VERSION
-from sqlmagic_models.templating.macro import Macro
 
 RUN_RESULTS = "run_results.json"
-_EMPTY_SECTIONS = (
-    *("docs", "exposures", "metrics", "groups", "selectors", "group_map"),
-    *("saved_queries", "semantic_models", "unit_tests", "functions"),
-)
 
 
 class TargetFolder:
@@ -40,45 +34,19 @@ class TargetFolder:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(self._redact(sql), encoding="utf-8")
 
-    def write_manifest(
-        self,
-        manifest: Manifest,
-        macros: Iterable[Macro],
-        warehouse: str,
-        compiled: Mapping[str, str],
-    ) -> None:
-        children: dict[str, list[str]] = {unique_id: [] for unique_id in manifest.nodes}
-        for child, parents in manifest.parents.items():
-            for parent in parents:
-                children.setdefault(parent, []).append(child)
-        disabled: dict[str, list[dict[str, Any]]] = {}
-        for node in manifest.disabled:
-            disabled.setdefault(node.unique_id, []).append(node_dict(node))
-
-        def described(sources: bool) -> Iterator[tuple[str, dict[str, Any]]]:
-            for key, node in manifest.nodes.items():
-                if (node.resource_type == SOURCE) == sources:
-                    yield (
-                        key,
-                        node_dict(node, manifest.parents[key])
-                        | self._compiled(node, compiled.get(key)),
-                    )
-
-        metadata = self._metadata("manifest/v12") | {
-            "project_name": manifest.name,
-            "project_id": hashlib.md5(manifest.name.encode(), usedforsecurity=False).hexdigest(),
-            "adapter_type": warehouse,
+    def write_manifest(self, contents: Contents, compiled_sql: Mapping[str, str]) -> None:
+        nodes = contents.manifest.nodes
+        compiled = {
+            key: {
+                "compiled": True,
+                "compiled_code": sql,
+                "compiled_path": f"{self.path.name}/{sql_path('compiled', nodes[key])}",
+            }
+            for key, sql in compiled_sql.items()
+            if key in nodes
         }
-        sections: dict[str, Iterable[tuple[str, Any]]] = {
-            "metadata": metadata.items(),
-            "nodes": described(sources=False),
-            "sources": described(sources=True),
-            "macros": ((macro.unique_id, _macro_dict(macro)) for macro in macros),
-            "disabled": disabled.items(),
-            "parent_map": manifest.parents.items(),
-            "child_map": children.items(),
-        }
-        sections |= dict.fromkeys(_EMPTY_SECTIONS, ())
+        metadata = self._metadata("manifest/v12") | contents.metadata()
+        sections = {"metadata": metadata.items(), **contents.sections(compiled)}
         # An entry at a time: one call would hold the GIL, and so the next cell, until it was done.
         encoded = (
             f'"{name}": {{{", ".join(f"{_json(key)}: {_json(value)}" for key, value in entries)}}}'
@@ -103,11 +71,8 @@ class TargetFolder:
         }
         self._write("sources.json", _json(document))
 
-    def _compiled(self, node: Node, sql: str | None) -> dict[str, Any]:
-        if sql is None or node.resource_type == SEED:
-            return {}
-        path = f"{self.path.name}/{sql_path('compiled', node)}"
-        return {"compiled": True, "compiled_code": sql, "compiled_path": path}
+    def write_catalog(self, catalog: Mapping[str, Any]) -> None:
+        self._write("catalog.json", _json({"metadata": self._metadata("catalog/v1"), **catalog}))
 
     def _metadata(self, schema: str) -> dict[str, Any]:
         custom = "DBT_ENV_CUSTOM_ENV_"
@@ -135,7 +100,7 @@ def sql_path(stage: str, node: Node) -> str | None:
     path = node.original_file_path.removeprefix("./")
     if node.test or node.resource_type == OPERATION:
         path = f"{path}/{node.path}"
-    elif not path.endswith(f"{node.name}.sql") and node.resource_type == "snapshot":
+    elif not path.endswith(f"/{node.name}.sql") and node.resource_type in (SNAPSHOT, UNIT_TEST):
         path = f"{path}/{node.name}.sql"
     return None if ".." in path.split("/") else f"{stage}/{node.package}/{path}"
 
@@ -181,18 +146,6 @@ def _freshness_dict(result: NodeResult) -> dict[str, Any]:
         | result.details
         | {"criteria": result.node.config["freshness"]}
     )
-
-
-def _macro_dict(macro: Macro) -> dict[str, Any]:
-    return {
-        "name": macro.name,
-        "resource_type": "macro",
-        "package_name": macro.package,
-        "path": macro.file,
-        "original_file_path": macro.file,
-        "unique_id": macro.unique_id,
-        "macro_sql": macro.text,
-    }
 
 
 def _stamp(moment: datetime) -> str:

@@ -17,17 +17,21 @@ from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.events import NodeFinished, NodeStarted, RunStarted
 from sqlmagic_models.execution.artifacts import TargetFolder
 from sqlmagic_models.execution.built import Ancestry, BuiltRecord
+from sqlmagic_models.execution.clone import clone
 from sqlmagic_models.execution.data_tests import run_test
 from sqlmagic_models.execution.executor import materialize
 from sqlmagic_models.execution.freshness import check_freshness
 from sqlmagic_models.execution.project_hooks import end_of_run_names, project_hooks
 from sqlmagic_models.execution.scheduler import Scheduler
+from sqlmagic_models.execution.unit_tests import run_unit_test
 from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.nodes import REFERABLE, SOURCE, TEST, Node
+from sqlmagic_models.nodes import EXPOSURE, REFERABLE, SOURCE, TEST, UNIT_TEST, Node
+from sqlmagic_models.parsing.file_nodes import query_node
+from sqlmagic_models.parsing.macros import refuse_idle_overrides
 from sqlmagic_models.parsing.packages import project_flag
 from sqlmagic_models.parsing.references import place_of
 from sqlmagic_models.relations import Relation
-from sqlmagic_models.results import ERROR, SKIPPED, SUCCESS, NodeResult
+from sqlmagic_models.results import ERROR, NO_OP, SKIPPED, SUCCESS, NodeResult
 
 
 @dataclass
@@ -44,6 +48,7 @@ class Run:
 
     def build(self) -> None:
         """Each node does what its kind does: a model is built, a test run, a source checked."""
+        refuse_idle_overrides(self.runtime.inputs)
         start, end = project_hooks(self.runtime.inputs) if self.hooks else ((), ())
         self._announce([*start, *self.nodes, *end])
         interruptibly(self.runtime.warehouse, self._create_schemas)
@@ -65,6 +70,11 @@ class Run:
     def compile(self) -> None:
         self._announce(self.nodes)
         self._schedule(self._compile)
+
+    def clone(self) -> None:
+        self._announce(self.nodes)
+        interruptibly(self.runtime.warehouse, self._create_schemas)
+        self._schedule(self._clone)
 
     def _announce(self, nodes: Sequence[Node]) -> None:
         self.runtime.selected = [node.unique_id for node in self.nodes]
@@ -110,8 +120,16 @@ class Run:
         self._write(compiled)
         return NodeResult(node, SUCCESS, compiled_code=compiled.sql)
 
+    def _clone(self, node: Node) -> NodeResult:
+        with self.runtime.connection(node) as connection:
+            return clone(RunScope(self.runtime, node, lambda: connection, PLAIN))
+
     def _execute(self, node: Node) -> NodeResult:
-        with self.runtime.warehouse.connection() as connection:
+        if node.resource_type == EXPOSURE:
+            return NodeResult(node, NO_OP)
+        with self.runtime.connection(node) as connection:
+            if node.resource_type == UNIT_TEST:
+                return run_unit_test(self.runtime, node, lambda: connection)
             if node.resource_type == SOURCE:
                 return check_freshness(RunScope(self.runtime, node, lambda: connection, PLAIN))
             if node.resource_type == TEST:
@@ -163,9 +181,12 @@ class Run:
         """Also shows, once and before any node starts, that the warehouse can be reached."""
         schemas = {node.relation.without_identifier() for node in filter(self._writes, self.nodes)}
         with self.runtime.warehouse.connection() as connection:
+            scope = RunScope(
+                self.runtime, query_node(self.runtime.inputs, ""), lambda: connection, PLAIN
+            )
             for schema in sorted(schemas, key=str):
                 try:
-                    connection.create_schema(schema)
+                    scope.call("create_schema", schema)
                 except SqlmagicError as error:  # only its own nodes will fail
                     if connection.cancelled:
                         raise
@@ -173,7 +194,7 @@ class Run:
 
     def _run_hooks(self, hooks: Sequence[Node], names: Mapping[str, Any]) -> None:
         def execute(hook: Node) -> NodeResult:
-            with self.runtime.warehouse.connection() as connection:
+            with self.runtime.connection(hook) as connection:
                 compiled = compile_node(self.runtime, hook, lambda: connection, names=names)
                 self._write(compiled)
                 connection.execute(compiled.scope.runnable(compiled.body))

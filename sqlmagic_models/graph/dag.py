@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 import networkx as nx
 
 from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.nodes import TEST, Manifest, Node, cycle_error
+from sqlmagic_models.nodes import TEST, UNIT_TEST, Manifest, Node, cycle_error
 
 
 class Dag:
@@ -60,11 +60,20 @@ class Dag:
         """
         relevant = self.ancestors(selected)
         waits = {n: set() if n in self._cycles else set(self.parents(n)) for n in relevant}
-        for test in selected if tests_first else ():
+        is_unit = {key: self.nodes[key].resource_type == UNIT_TEST for key in selected}
+        for test in sorted(selected, key=is_unit.__getitem__) if tests_first else ():
             if self.nodes[test].resource_type == TEST:
                 for node in relevant.intersection(self._first_below_all(self.parents(test))):
-                    if node not in self._cycles and self.nodes[node].resource_type != TEST:
+                    if node not in self._cycles and self.nodes[node].resource_type not in (
+                        TEST,
+                        UNIT_TEST,
+                    ):
                         waits[node].add(test)
+            elif self.nodes[test].resource_type == UNIT_TEST:  # between a model and its parents
+                for model in self.parents(test):
+                    waits[test] = set() if model in self._cycles else set(self.parents(model))
+                    waits[test] |= {w for w in waits[model] if self.nodes[w].resource_type == TEST}
+                    waits[model].add(test)
         return waits
 
     def _first_below_all(self, parents: list[str]) -> Iterable[str]:

@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from sqlmagic_models.errors import SqlmagicError, suggest
-from sqlmagic_models.nodes import SOURCE, TEST, Node
+from sqlmagic_models.graph.state import Comparison
+from sqlmagic_models.nodes import EXPOSURE, MODEL, SOURCE, TEST, UNIT_TEST, Node, version_order
 
 Method = Callable[[Node, str], bool]
 
@@ -18,7 +19,7 @@ def _has_wildcard(text: str) -> bool:
 
 
 def _fqn(node: Node, value: str) -> bool:
-    if node.resource_type == SOURCE:
+    if node.resource_type in (SOURCE, EXPOSURE):
         return False
     if value == node.name or (node.version is not None and value == "_".join(node.fqn[-2:])):
         return True
@@ -64,7 +65,38 @@ def _source(node: Node, value: str) -> bool:
 
 def _test_type(node: Node, value: str) -> bool:
     kinds = {"generic", "schema", "data"} if node.test else {"singular", "data"}
-    return node.resource_type == TEST and value in kinds
+    return (
+        node.resource_type == UNIT_TEST
+        if value == "unit"
+        else node.resource_type == TEST and value in kinds
+    )
+
+
+def _named(kind: str) -> Method:
+    def matches(node: Node, value: str) -> bool:
+        names = (node.name, f"{node.package}.{node.name}")
+        return node.resource_type == kind and any(fnmatchcase(name, value) for name in names)
+
+    return matches
+
+
+def _version(node: Node, value: str) -> bool:
+    if node.resource_type != MODEL or node.version is None:
+        return node.resource_type == MODEL and value == "none"
+    own, latest = map(version_order, (node.version, node.properties["latest_version"]))
+    return value == ("latest" if own == latest else "old" if own < latest else "prerelease")
+
+
+def _compared(name: str, comparison: Comparison) -> Method:
+    before, now = comparison.before, comparison.now
+    if name == "result":
+        return lambda node, value: before.statuses.get(node.unique_id) == value
+    if name == "source_status":
+        return lambda node, value: (
+            value == "fresher"
+            and now.loaded_at.get(node.unique_id, "") > before.loaded_at.get(node.unique_id, "")
+        )
+    return comparison.matches
 
 
 def _config(keys: Sequence[str]) -> Method:
@@ -93,11 +125,24 @@ _METHODS: Mapping[str, Method] = {
     "package": lambda node, value: fnmatchcase(node.package, value),
     "resource_type": lambda node, value: node.resource_type == value,
     "test_type": _test_type,
+    "exposure": _named(EXPOSURE),
+    "unit_test": _named(UNIT_TEST),
+    "group": lambda node, value: fnmatchcase(str(node.config.get("group") or ""), value),
+    "access": lambda node, value: node.config.get("access") == value,
+    "version": _version,
+    # These are never read, so they match nothing.
+    **dict.fromkeys(("metric", "semantic_model", "saved_query"), lambda node, value: False),
     "test_name": lambda node, value: bool(node.test and fnmatchcase(node.test.name, value)),
 }
 
 
-def method_for(name: str | None, value: str) -> Method:
+def method_for(name: str | None, value: str, comparison: Callable[[], Comparison] | None) -> Method:
+    if name in ("state", "result", "source_status"):
+        if comparison is None:
+            raise SqlmagicError(
+                f"'{name}:{value}' needs --state, the folder of an earlier run's artifacts."
+            )
+        return _compared(name, comparison())
     if name is None:
         if "/" in value or "\\" in value:
             return _path

@@ -1,70 +1,165 @@
-"""dbt's selector syntax: graph operators, unions, intersections and the tests that come along."""
+"""dbt's selectors, from a line or from selectors.yml, and the tests that come along."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from sqlmagic_models.errors import SqlmagicError, suggest
 from sqlmagic_models.graph.dag import Dag
 from sqlmagic_models.graph.methods import method_for
-from sqlmagic_models.nodes import SOURCE, TEST
+from sqlmagic_models.graph.state import Comparison
+from sqlmagic_models.nodes import SOURCE, TEST, UNIT_TEST
+
+INDIRECT_MODES = ("eager", "cautious", "buildable", "empty")
 
 _CRITERION = re.compile(
     r"(?P<at>@)?(?P<up>\d{0,9}\+)?(?:(?P<method>[\w.]+):)?(?P<value>[^+@]+)(?P<down>\+\d{0,9})?"
 )
+_GRAPH_KEYS = ("parents", "parents_depth", "children", "children_depth", "childrens_parents")
+
+
+@dataclass(frozen=True, slots=True)
+class _Chosen:
+    nodes: set[str]
+    # Tests with a parent among the nodes, which come along once their other parents are chosen.
+    waiting: set[str] = field(default_factory=set)
+
+
+def line_definition(include: Iterable[str], exclude: Iterable[str]) -> dict[str, Any]:
+    """`--select` and `--exclude` as selectors.yml would say them."""
+    wanted, unwanted = (
+        [word for text in side for word in text.split()] for side in (include, exclude)
+    )
+    return {"union": [{"union": wanted} if wanted else {"everything": None}, {"exclude": unwanted}]}
 
 
 @dataclass
-class Selection:
-    ids: set[str] = field(default_factory=set)
-    # One message for each criterion that matched nothing.
+class Selector:
+    dag: Dag
+    named: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    indirect: str = "eager"
+    comparison: Callable[[], Comparison] | None = None
+    # One message for each criterion that should have matched something, and did not.
     unmatched: list[str] = field(default_factory=list)
+    _open: list[str] = field(default_factory=list)
+
+    def select(self, definition: Any) -> set[str]:
+        return self._evaluate(definition).nodes
+
+    def _evaluate(self, definition: Any) -> _Chosen:
+        if isinstance(definition, str):
+            words = definition.split()
+            if len(words) != 1:
+                return self._combine(set.union, words)
+            if "," in definition:
+                return self._combine(set.intersection, words[0].split(","))
+            return self._criterion(_parse(words[0]))
+        if not isinstance(definition, dict):
+            raise SqlmagicError(f"{definition!r} is not a selector.")
+        if "everything" in definition:
+            return _Chosen(set(self.dag.nodes))
+        for name, operation in (("union", set.union), ("intersection", set.intersection)):
+            if name in definition:
+                return self._combine(operation, definition[name])
+        if "exclude" in definition:
+            rest = {key: value for key, value in definition.items() if key != "exclude"}
+            return self._combine(set.union, [rest, {"exclude": definition["exclude"]}])
+        if "value" not in definition and len(definition) == 1:  # such as `tag: daily`
+            [(method, value)] = definition.items()
+            return self._criterion(_parse(str(value)) | {"method": method})
+        return self._criterion(definition)
+
+    def _combine(self, operation: Callable[..., set[str]], parts: Any) -> _Chosen:
+        if not isinstance(parts, list):
+            raise SqlmagicError("`union`, `intersection` and `exclude` each take a list.")
+        exclusions = [p for p in parts if isinstance(p, dict) and p.keys() == {"exclude"}]
+        chosen = [self._evaluate(part) for part in parts if part not in exclusions] or [
+            _Chosen(set())
+        ]
+        nodes = operation(*(each.nodes for each in chosen))
+        waiting = operation(*(each.nodes | each.waiting for each in chosen)) - nodes
+        nodes |= self._ready(waiting, nodes, self.indirect)
+        reported = len(self.unmatched)
+        for exclusion in exclusions:
+            excluded = self._combine(set.union, exclusion["exclude"])
+            nodes, waiting = (side - excluded.nodes - excluded.waiting for side in (nodes, waiting))
+        del self.unmatched[reported:]  # excluding what is not there does no harm
+        return _Chosen(nodes, waiting - nodes)
+
+    def _criterion(self, criterion: Mapping[str, Any]) -> _Chosen:
+        if "value" not in criterion:
+            raise SqlmagicError("A selector's definition needs a `method` and a `value`.")
+        method, value, dag = criterion.get("method"), str(criterion["value"]), self.dag
+        if method == "selector" and not any(criterion.get(key) for key in _GRAPH_KEYS):
+            return self._named(value)
+        found = self._named(value).nodes if method == "selector" else self._matching(method, value)
+        nodes = (
+            dag.ancestors(dag.descendants(found))
+            if criterion.get("childrens_parents")
+            else set(found)
+        )
+        if criterion.get("parents"):
+            nodes |= dag.ancestors(found, criterion.get("parents_depth"))
+        if criterion.get("children"):
+            nodes |= dag.descendants(found, criterion.get("children_depth"))
+        mode = criterion.get("indirect_selection") or self.indirect
+        if mode not in INDIRECT_MODES:
+            raise SqlmagicError(f"indirect_selection is one of {', '.join(INDIRECT_MODES)}.")
+        children = {child for key in nodes for child in dag.children(key)} - nodes
+        tests = {key for key in children if dag.nodes[key].resource_type in (TEST, UNIT_TEST)}
+        ready = tests if mode == "eager" else self._ready(tests, nodes, mode)
+        return _Chosen(nodes | ready, set() if mode == "empty" else tests - ready)
+
+    def _ready(self, tests: set[str], nodes: set[str], mode: str) -> set[str]:
+        if mode == "empty" or not tests:
+            return set()
+        if mode == "buildable":
+            sources = {key for key, node in self.dag.nodes.items() if node.resource_type == SOURCE}
+            nodes = self.dag.ancestors(nodes) | sources
+        return {test for test in tests if nodes.issuperset(self.dag.parents(test))}
+
+    def _matching(self, method: str | None, value: str) -> set[str]:
+        if (method, value) == ("package", "this"):
+            value = self.dag.manifest.name
+        matches = method_for(method, value, self.comparison)
+        found = {key for key, node in self.dag.nodes.items() if matches(node, value)}
+        # That nothing has changed, or failed, is an answer and not a slip of the pen.
+        if not found and method not in ("state", "result", "source_status"):
+            named = ":".join(filter(None, (method, value)))
+            hint = suggest(named, set(_names(self.dag)))
+            self.unmatched.append(f"'{named}' matches nothing. {hint}".strip())
+        return found
+
+    def _named(self, name: str) -> _Chosen:
+        if name not in self.named:
+            raise SqlmagicError(
+                f"selectors.yml has no selector '{name}'.", hint=suggest(name, self.named)
+            )
+        if name in self._open:
+            raise SqlmagicError(f"The selector '{name}' is defined by way of itself.")
+        self._open.append(name)
+        chosen = self._evaluate(self.named[name]["definition"])
+        self._open.pop()
+        return chosen
 
 
-def select(dag: Dag, include: Iterable[str], exclude: Iterable[str] = ()) -> Selection:
-    """With nothing to `include`, everything is."""
-    wanted = [word for text in include for word in text.split()]
-    selection = _union(dag, wanted) if wanted else Selection(set(dag.nodes))
-    excluded = _union(dag, [word for text in exclude for word in text.split()])
-    return Selection(selection.ids - excluded.ids, selection.unmatched)
-
-
-def _union(dag: Dag, words: list[str]) -> Selection:
-    selection = Selection()
-    for word in words:
-        matches = [_criterion(dag, text, selection.unmatched) for text in word.split(",")]
-        selection.ids |= set.intersection(*matches)
-    return selection
-
-
-def _criterion(dag: Dag, text: str, unmatched: list[str]) -> set[str]:
+def _parse(text: str) -> dict[str, Any]:
     parsed = _CRITERION.fullmatch(text)
     if not parsed or (parsed["at"] and (parsed["up"] or parsed["down"])):
         hint = "Selectors look like orders, +orders, orders+2, @orders, tag:daily or a,b."
         raise SqlmagicError(f"'{text}' is not a selector.", hint=hint)
-    value = parsed["value"]
-    if (parsed["method"], value) == ("package", "this"):
-        value = dag.manifest.name
-    matches = method_for(parsed["method"], value)
-    found = {unique_id for unique_id, node in dag.nodes.items() if matches(node, value)}
-    if not found:
-        named = ":".join(filter(None, (parsed["method"], value)))
-        unmatched.append(f"'{text}' matches nothing. {suggest(named, set(_names(dag)))}".strip())
-    chosen = set(found)
-    if parsed["at"]:
-        chosen = dag.ancestors(dag.descendants(found))
-    if parsed["up"]:
-        chosen |= dag.ancestors(found, _depth(parsed["up"]))
-    if parsed["down"]:
-        chosen |= dag.descendants(found, _depth(parsed["down"]))
-    children = (child for unique_id in chosen for child in dag.children(unique_id))
-    return chosen | {child for child in children if dag.nodes[child].resource_type == TEST}
-
-
-def _depth(operator: str) -> int | None:
-    return int(digits) if (digits := operator.strip("+")) else None
+    criterion = {
+        "method": parsed["method"],
+        "value": parsed["value"],
+        "childrens_parents": parsed["at"],
+    }
+    for key, operator in (("parents", parsed["up"]), ("children", parsed["down"])):
+        digits = (operator or "").strip("+")
+        criterion |= {key: operator, f"{key}_depth": int(digits) if digits else None}
+    return criterion
 
 
 def _names(dag: Dag) -> Iterator[str]:

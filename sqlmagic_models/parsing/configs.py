@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.memo import memoised
-from sqlmagic_models.nodes import ANALYSIS, MODEL, OPERATION, QUERY, SEED, SNAPSHOT, SOURCE, TEST
+from sqlmagic_models.nodes import (
+    ANALYSIS,
+    EXPOSURE,
+    MODEL,
+    OPERATION,
+    QUERY,
+    SEED,
+    SNAPSHOT,
+    SOURCE,
+    TEST,
+    UNIT_TEST,
+)
 from sqlmagic_models.parsing.inputs import Inputs
-from sqlmagic_models.parsing.packages import root_name, setting
+from sqlmagic_models.parsing.packages import root_name, setting, written_setting
 
 Config = dict[str, Any]
+Read = Callable[[Inputs, str, str], Any]
 HOOKS = ("pre-hook", "post-hook")
 SECTIONS = {
     MODEL: "models",
@@ -21,6 +33,8 @@ SECTIONS = {
     SNAPSHOT: "snapshots",
     TEST: "data_tests",
     SOURCE: "sources",
+    EXPOSURE: "exposures",
+    UNIT_TEST: "unit_tests",
 }
 
 _SPELLINGS = {
@@ -79,6 +93,8 @@ DEFAULTS: Mapping[str, Config] = {
     QUERY: _BUILT_NODE,
     SEED: _BUILT_NODE | {"materialized": "seed", "quote_columns": None},
     SNAPSHOT: _BUILT_NODE | {"materialized": "snapshot"},
+    EXPOSURE: {"enabled": True, "tags": [], "meta": {}},
+    UNIT_TEST: {"enabled": True, "tags": [], "meta": {}},
     SOURCE: {"enabled": True, "event_time": None, "tags": [], "meta": {}},
     TEST: _ANY_NODE
     | {
@@ -99,27 +115,60 @@ DEFAULTS: Mapping[str, Config] = {
 def node_config(
     inputs: Inputs, kind: str, fqn: tuple[str, ...], own_layers: Iterable[Mapping[str, Any]]
 ) -> Config:
-    """The package's dbt_project.yml, then the node's own layers, then the root project's say."""
-    package, root = fqn[0], root_name(inputs)
-    layers = [*_project_layers(inputs, package, kind, fqn), *own_layers]
-    if package != root:
-        layers += _project_layers(inputs, root, kind, fqn)
-    config = merged(DEFAULTS[kind], layers)
+    config = merged(DEFAULTS[kind], _layers(inputs, kind, fqn, own_layers, setting))
     if stored_as := config.get("store_failures_as"):
         config["store_failures"] = stored_as != "ephemeral"
     return config
 
 
+def written_config(
+    inputs: Inputs, kind: str, fqn: tuple[str, ...], own_layers: Iterable[Mapping[str, Any]]
+) -> Config:
+    """dbt's `unrendered_config`, in which each layer simply replaces the one before."""
+    layers = _layers(inputs, kind, fqn, own_layers, written_setting)
+    return {key: value for layer in layers for key, value in layer.items()}
+
+
+def combined_calls(calls: Iterable[Mapping[str, Any]]) -> Config:
+    """Several calls of `config()` as one, spelled as dbt's manifest spells it."""
+    combined: Config = {}
+    for call in calls:
+        for written, value in call.items():
+            key = (
+                _SPELLINGS[written]
+                if written.endswith("_hook") and written in _SPELLINGS
+                else written
+            )
+            if key in HOOKS or (key in _APPENDED and key in combined):
+                value = [*as_list(combined.get(key)), *as_list(value)]
+            elif (
+                key in _UPDATED and isinstance(combined.get(key), dict) and isinstance(value, dict)
+            ):
+                value = combined[key] | value
+            combined[key] = value
+    return combined
+
+
+def _layers(
+    inputs: Inputs, kind: str, fqn: tuple[str, ...], own: Iterable[Mapping[str, Any]], read: Read
+) -> list[Mapping[str, Any]]:
+    """The package's dbt_project.yml, then the node's own layers, then the root project's say."""
+    package, root = fqn[0], root_name(inputs)
+    above = _project_layers(inputs, root, kind, fqn, read) if package != root else []
+    return [*_project_layers(inputs, package, kind, fqn, read), *own, *above]
+
+
 @memoised
-def _project_layers(inputs: Inputs, owner: str, kind: str, fqn: tuple[str, ...]) -> list[Config]:
-    level = setting(inputs, owner, SECTIONS[kind]) if kind in SECTIONS else None
+def _project_layers(
+    inputs: Inputs, owner: str, kind: str, fqn: tuple[str, ...], read: Read
+) -> list[Config]:
+    level = read(inputs, owner, SECTIONS[kind]) if kind in SECTIONS else None
     layers = []
     for name in (*fqn, None):
         if not isinstance(level, dict):
             break
-        layers.append(
-            {str(k).removeprefix("+").strip(): v for k, v in level.items() if is_config(k, v)}
-        )
+        configs = ((key, value) for key, value in level.items() if is_config(key, value))
+        layers.append({str(key).removeprefix("+").strip(): value for key, value in configs})
         level = level.get(name)
     return layers
 

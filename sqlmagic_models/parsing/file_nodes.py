@@ -19,7 +19,7 @@ from sqlmagic_models.nodes import (
     TEST,
     Node,
 )
-from sqlmagic_models.parsing.configs import as_list
+from sqlmagic_models.parsing.configs import as_list, combined_calls
 from sqlmagic_models.parsing.definitions import Definition, code_of, definitions_named
 from sqlmagic_models.parsing.inputs import Inputs, file_checksum
 from sqlmagic_models.parsing.node_scope import Findings, ParseScope
@@ -151,7 +151,7 @@ def defined_node(inputs: Inputs, definition: Definition) -> Node:
             layers.append(properties.get("config") or {})
     except SqlmagicError as error:
         node = replace(node, problem=node.problem or error.at())
-    return finished(inputs, node, findings, [*layers, *findings.configs])
+    return finished(inputs, node, findings, [*layers, combined_calls(findings.configs)])
 
 
 def _described(node: Node, entry: Entry, properties: dict[str, Any]) -> Node:

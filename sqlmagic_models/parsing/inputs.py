@@ -83,6 +83,12 @@ def environment_variable(inputs: Inputs, name: str) -> str | None:
 
 
 @observed
+def metadata_variables(inputs: Inputs) -> dict[str, str]:
+    prefix = "DBT_ENV_CUSTOM_ENV_"
+    return {k.removeprefix(prefix): os.environ[k] for k in os.environ if k.startswith(prefix)}
+
+
+@observed
 def home_folder(inputs: Inputs) -> str:
     return os.path.expanduser("~")
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import functools
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from jinja2.utils import missing
 
 from sqlmagic_models.parsing import macros
-from sqlmagic_models.parsing.inputs import Inputs
+from sqlmagic_models.parsing.inputs import Inputs, metadata_variables
 from sqlmagic_models.parsing.packages import find_var, package_folders, project_flag, root_name
 from sqlmagic_models.parsing.profiles import TargetScope, public_target
+from sqlmagic_models.parsing.project_view import ProjectView
 from sqlmagic_models.templating.adapter import Adapter, ParsingAdapter
 from sqlmagic_models.templating.macro import BUILTIN_PACKAGE, BoundMacro, Macro
 from sqlmagic_models.templating.scope import ContextNamespace, Namespace
@@ -75,7 +77,7 @@ class MacroScope(PackageScope):
 
     def adapter_arguments(self) -> tuple[Any, ...]:
         flag = functools.partial(project_flag, self.inputs)
-        return public_target(self.inputs)["type"], self.dispatch, flag
+        return public_target(self.inputs)["type"], self.dispatch, flag, ProjectView(self.inputs)
 
     def _all_names(self) -> Iterator[str]:
         yield from self._member_names()
@@ -102,6 +104,15 @@ class MacroScope(PackageScope):
     @property
     def jinja_thread_id(self) -> str:
         return threading.current_thread().name if self.jinja_execute else "MainThread"
+
+    @property
+    def jinja_validation(self) -> dict[str, Any]:
+        """For `config.get(..., validator=validation.any[...])`, which checks nothing here."""
+        return {"any": defaultdict(type(None))}
+
+    @property
+    def jinja_dbt_metadata_envs(self) -> dict[str, str]:
+        return dict(metadata_variables(self.inputs))
 
     def jinja_render(self, string: str) -> str:
         return render_text(string, self)

@@ -16,6 +16,7 @@ from sqlmagic_models.parsing.profiles import public_target
 from sqlmagic_models.templating.blocks import Block, find_blocks, guess_blocks
 from sqlmagic_models.templating.builtins import BUILTINS
 from sqlmagic_models.templating.macro import BUILTIN_PACKAGE, MACRO_KINDS, Macro, macro_name
+from sqlmagic_models.templating.replaced import REPLACED
 
 
 def is_generic_test_file(file: ProjectFile) -> bool:
@@ -59,6 +60,13 @@ def package_macros(inputs: Inputs, package: str) -> dict[str, Macro]:
     return macros
 
 
+def all_macros(inputs: Inputs) -> list[Macro]:
+    """Those of the project and its packages, but not the built-in ones."""
+    return [
+        m for package in package_folders(inputs) for m in package_macros(inputs, package).values()
+    ]
+
+
 @memoised
 def package_macro(inputs: Inputs, package: str, name: str) -> Macro | None:
     return package_macros(inputs, package).get(name)
@@ -97,6 +105,20 @@ def _search_order(inputs: Inputs, namespace: str) -> tuple[str, ...]:
             return tuple(rule.get("search_order") or ())
     known = is_package(inputs, namespace)
     return tuple(dict.fromkeys((root_name(inputs), namespace))) if known else ()
+
+
+@memoised
+def refuse_idle_overrides(inputs: Inputs) -> None:
+    """Raise if the root project overrides a macro of dbt's that our engine never calls."""
+    prefixes = ("", "default__", f"{public_target(inputs)['type']}__")
+    own = package_macros(inputs, root_name(inputs))
+    for name in sorted(REPLACED):
+        for macro in filter(None, (own.get(prefix + name) for prefix in prefixes)):
+            raise SqlmagicError(
+                f"An override of dbt's macro `{name}` is not supported.",
+                place_in_macro(inputs, macro, 1),
+                hint="Remove it, or move its work to a hook or to a materialization of your own.",
+            )
 
 
 def place_in_macro(inputs: Inputs, macro: Macro, line: int) -> Place:

@@ -10,14 +10,17 @@ from sqlmagic_models.errors import Place, SqlmagicError, suggest
 from sqlmagic_models.memo import memoised
 from sqlmagic_models.nodes import REFERABLE, Manifest, Node
 from sqlmagic_models.parsing.configs import SECTIONS, is_config
+from sqlmagic_models.parsing.dbt_versions import admits
 from sqlmagic_models.parsing.definitions import DEFINED_KINDS, definitions
+from sqlmagic_models.parsing.described_nodes import exposures, unit_tests
 from sqlmagic_models.parsing.file_nodes import defined_node, hook_nodes
 from sqlmagic_models.parsing.generic_tests import tests_of
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import package_folders, root_name, root_setting
-from sqlmagic_models.parsing.properties import broken_yaml, entries_named, entry_names
+from sqlmagic_models.parsing.properties import all_entries, broken_yaml, entries_named, entry_names
 from sqlmagic_models.parsing.references import links, one_of, referable
 from sqlmagic_models.parsing.sources import source_node, source_tables
+from sqlmagic_models.templating.helpers import DBT_VERSION
 
 HOOK_TIMES = ("on-run-start", "on-run-end")
 
@@ -48,9 +51,17 @@ def manifest(inputs: Inputs) -> Manifest:
         problem for package in packages for problem in broken_yaml(inputs, package).values()
     ]
     everything = [*nodes.values(), *disabled]
-    warnings = (*_undescribed(inputs, everything), *_unused_configs(inputs, everything))
+    warnings = (
+        *_undescribed(inputs, everything),
+        *_unused_configs(inputs, everything),
+        *_version_bounds(inputs),
+    )
+    groups = dict(_groups(inputs))
+    nodes |= _in_unknown_groups(nodes, {group["name"] for group in groups.values()})
     nodes |= _clashes(nodes)
-    return Manifest(root_name(inputs), nodes, parents, tuple(disabled), tuple(problems), warnings)
+    return Manifest(
+        root_name(inputs), nodes, parents, tuple(disabled), groups, tuple(problems), warnings
+    )
 
 
 def _package_nodes(inputs: Inputs, package: str) -> Iterator[Node]:
@@ -71,8 +82,43 @@ def _package_nodes(inputs: Inputs, package: str) -> Iterator[Node]:
         for table in source_tables(inputs, package, source):
             yield from filter(None, [source_node(inputs, package, source, table)])
             yield from tests_of(inputs, (package, source, table))
+    for name in entry_names(inputs, package, "exposures"):
+        yield from exposures(inputs, package, name)
+    for name in entry_names(inputs, package, "unit_tests"):
+        yield from unit_tests(inputs, package, name)
     for when in HOOK_TIMES:
         yield from hook_nodes(inputs, package, when)
+
+
+def _groups(inputs: Inputs) -> Iterator[tuple[str, dict[str, Any]]]:
+    for package in package_folders(inputs):
+        for name, entry in all_entries(inputs, package, "groups"):
+            group = {
+                "name": name,
+                "resource_type": "group",
+                "package_name": package,
+                "path": entry.file.path,
+                "original_file_path": entry.file.original_file_path,
+                "unique_id": f"group.{package}.{name}",
+                "owner": entry.written.get("owner") or {},
+            }
+            yield f"group.{package}.{name}", group
+
+
+def _in_unknown_groups(nodes: dict[str, Node], known: set[str]) -> dict[str, Node]:
+    strays = {}
+    for key, node in nodes.items():
+        if (group := node.config.get("group")) and str(group) not in known and not node.problem:
+            hint = suggest(str(group), known) or "Declare it under `groups:` in a YAML file."
+            problem = SqlmagicError(f"There is no group '{group}'.", Place(node.file), hint=hint)
+            strays[key] = replace(node, problem=problem)
+    return strays
+
+
+def _version_bounds(inputs: Inputs) -> Iterator[str]:
+    for package in package_folders(inputs):
+        if not admits(inputs, package, DBT_VERSION):
+            yield f"{package} was written for another version of dbt than {DBT_VERSION}."
 
 
 def _clashes(nodes: dict[str, Node]) -> dict[str, Node]:

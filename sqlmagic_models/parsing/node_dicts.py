@@ -5,15 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from sqlmagic_models.nodes import MODEL, SEED, SOURCE, TEST, Node, Ref, SourceRef
+from sqlmagic_models.nodes import (
+    EXPOSURE,
+    MODEL,
+    SEED,
+    SOURCE,
+    TEST,
+    UNIT_TEST,
+    Node,
+    Ref,
+    SourceRef,
+)
 from sqlmagic_models.parsing.configs import as_list
 
 
 def node_dict(node: Node, parents: Iterable[str] = ()) -> dict[str, Any]:
     """It shares values with the node."""
-    common = {
-        "database": node.relation.database,
-        "schema": node.relation.schema,
+    identity = {
         "name": node.name,
         "resource_type": node.resource_type,
         "package_name": node.package,
@@ -22,12 +30,19 @@ def node_dict(node: Node, parents: Iterable[str] = ()) -> dict[str, Any]:
         "unique_id": node.unique_id,
         "fqn": list(node.fqn),
         "config": node.config,
-        "tags": list(node.tags),
         "description": str(node.properties.get("description") or ""),
+    }
+    if node.resource_type in (EXPOSURE, UNIT_TEST):
+        own = _exposure(node) if node.resource_type == EXPOSURE else _unit_test(node)
+        return identity | own | {"depends_on": {"macros": [], "nodes": list(parents)}}
+    common = identity | {
+        "database": node.relation.database,
+        "schema": node.relation.schema,
+        "tags": list(node.tags),
         "columns": {str(column["name"]): _column(column) for column in node.columns},
         "meta": node.config.get("meta", {}),
         "patch_path": node.properties_file,
-        "unrendered_config": {},
+        "unrendered_config": node.written_config,
         "relation_name": node.relation.render() if node.has_relation else None,
     }
     return common | (_source(node) if node.resource_type == SOURCE else _built(node, parents))
@@ -43,6 +58,7 @@ def _column(column: dict[str, Any]) -> dict[str, Any]:
         "constraints": column.get("constraints") or [],
         "quote": column.get("quote"),
         "tags": column_tags(column),
+        "config": config,
     }
 
 
@@ -66,6 +82,31 @@ def _source(node: Node) -> dict[str, Any]:
     }
 
 
+def _exposure(node: Node) -> dict[str, Any]:
+    fields = {key: node.properties.get(key) for key in ("type", "label", "maturity", "url")}
+    owner = {"name": None, "email": None} | (node.properties.get("owner") or {})
+    described = {"owner": owner, "meta": node.config["meta"], "tags": list(node.tags)}
+    return fields | described | _references(node)
+
+
+def _unit_test(node: Node) -> dict[str, Any]:
+    fields = {key: node.properties.get(key) for key in ("model", "overrides", "versions")}
+    fixtures = {
+        "given": node.properties.get("given", []),
+        "expect": node.properties.get("expect", {}),
+    }
+    return fields | fixtures | {"checksum": node.checksum, "version": node.version}
+
+
+def _references(node: Node) -> dict[str, Any]:
+    refs = [ref for ref in node.references if isinstance(ref, Ref)]
+    return {
+        "refs": [{"name": r.name, "package": r.package, "version": r.version} for r in refs],
+        "sources": [[s.source, s.table] for s in node.references if isinstance(s, SourceRef)],
+        "metrics": [],
+    }
+
+
 def _built(node: Node, parents: Iterable[str]) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "alias": node.relation.identifier,
@@ -80,13 +121,7 @@ def _built(node: Node, parents: Iterable[str]) -> dict[str, Any]:
     fields["depends_on"]["nodes"] = list(parents)
     fields |= {
         "language": "python" if node.file.endswith(".py") else "sql",
-        "refs": [
-            {"name": ref.name, "package": ref.package, "version": ref.version}
-            for ref in node.references
-            if isinstance(ref, Ref)
-        ],
-        "sources": [[s.source, s.table] for s in node.references if isinstance(s, SourceRef)],
-        "metrics": [],
+        **_references(node),
         "contract": node.config.get("contract", {"enforced": False, "alias_types": True}),
     }
     if node.resource_type == MODEL:

@@ -13,18 +13,24 @@ from typing import Any
 
 import jinja2
 
+from sqlmagic_models import sqltext
 from sqlmagic_models.errors import SqlmagicError, suggest
 from sqlmagic_models.nodes import GenericTest, Node, Ref, SourceRef
 from sqlmagic_models.parsing.configs import HOOKS
+from sqlmagic_models.parsing.dbt_versions import admits
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macro_scope import MacroScope
 from sqlmagic_models.parsing.macros import package_macro, package_macros, visible_macro
 from sqlmagic_models.parsing.node_dicts import node_dict
+from sqlmagic_models.parsing.project_view import ProjectView
 from sqlmagic_models.templating.builtins import BUILTINS
+from sqlmagic_models.templating.helpers import DBT_VERSION
+from sqlmagic_models.templating.macro import Macro
 from sqlmagic_models.templating.template import render_value
 
 # In a generic test's arguments, these calls need no braces.
 _BARE_CALL = re.compile(r"\s*(env_var|ref|var|source|doc)\s*\(.+\)\s*", re.DOTALL)
+_OLD_TEST = re.compile(r"\{%[-+]?\s*macro")
 
 
 class NodeConfig:
@@ -71,6 +77,34 @@ class NodeConfig:
         return bool((self.get("persist_docs") or {}).get("columns"))
 
 
+class _WithConfig:
+    """Packages find dbt's settings at `builtins.ref.config`."""
+
+    def __init__(self, function: Callable[..., Any], inputs: Inputs) -> None:
+        self._function = function
+        self._inputs = inputs
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._function(*args, **kwargs)
+
+    @property
+    def config(self) -> ProjectView:
+        return ProjectView(self._inputs)
+
+
+def _selects_a_count(sql: str) -> bool:
+    """Such a query always gives one row, so it can only be meant in the old way."""
+    outer, depth = [], 0
+    for token in sqltext.tokens(sql):
+        depth -= token[0] == ")"
+        outer += [token[0].lower()] * (depth == 0)
+        depth += token[0] == "("
+    text = " ".join(outer)
+    return bool(re.search(r"select count \( \)( as \w+)? from", text)) and not re.search(
+        r"\b(group|having|union)\b", text
+    )
+
+
 class NodeScope(MacroScope):
     def __init__(self, inputs: Inputs, node: Node) -> None:
         super().__init__(inputs, node.package)
@@ -79,7 +113,7 @@ class NodeScope(MacroScope):
     def relation_of(self, reference: Ref | SourceRef) -> Any:
         raise NotImplementedError
 
-    def generic_test_sql(self, test: GenericTest, **replaced: Any) -> str:
+    def generic_test_sql(self, test: GenericTest) -> str:
         name = f"test_{test.name}"
         if test.namespace:
             macro = package_macro(self.inputs, test.namespace, name)
@@ -91,11 +125,30 @@ class NodeScope(MacroScope):
             written = ".".join(filter(None, (test.namespace, test.name)))
             raise SqlmagicError(f"There is no generic test named '{written}'.", hint=hint)
         try:
-            return str(self.bound(macro)(**self.test_arguments(test) | replaced))
+            sql = str(self.bound(macro)(**self.test_arguments(test)))
         except TypeError as error:
             raise SqlmagicError(
                 f"The test '{test.name}' has the wrong arguments: {error}."
             ) from None
+
+        return self._counting(sql) if self._gives_a_count(macro, sql) else sql
+
+    def _gives_a_count(self, macro: Macro, sql: str) -> bool:
+        """Before dbt 0.20, a test selected the number of its failures and not the rows."""
+        if not _OLD_TEST.match(macro.text):
+            return False
+        is_old_package = not any(
+            admits(self.inputs, macro.package, v)
+            for v in ("0.20.0", "0.21.1", "1.0.0", DBT_VERSION)
+        )
+        return (
+            is_old_package and admits(self.inputs, macro.package, "0.18.1")
+        ) or _selects_a_count(sql)
+
+    def _counting(self, sql: str) -> str:
+        self["config"](fail_calc="coalesce(sum(failures), 0)")
+        query = sqltext.enclosed("".join(sqltext.statements(sql)[:1]))
+        return f"select * from {query} as counted(failures) where failures <> 0"
 
     def test_arguments(self, test: GenericTest) -> dict[str, Any]:
         return {
@@ -112,7 +165,11 @@ class NodeScope(MacroScope):
             return value
         return render_value(f"{{{{ {value} }}}}" if _BARE_CALL.fullmatch(value) else value, self)
 
-    def jinja_ref(self, *names: str, version: object = None, v: object = None) -> Any:
+    @property
+    def jinja_ref(self) -> Callable[..., Any]:
+        return _WithConfig(self._ref, self.inputs)
+
+    def _ref(self, *names: str, version: object = None, v: object = None) -> Any:
         if len(names) not in (1, 2) or not all(isinstance(name, str) for name in names):
             raise SqlmagicError("ref() takes the name of a model in quotes, such as ref('orders').")
         version = v if version is None else version

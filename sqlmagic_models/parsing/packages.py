@@ -65,6 +65,8 @@ def _settings(inputs: Inputs, folder: str) -> dict[str, Any]:
     path = posixpath.join(folder, PROJECT_FILE)
     rendered = TargetScope(inputs).rendered(project_yaml(inputs, path), path, (), _RENDERED_LATER)
     settings = {_OLD_NAMES.get(key, key): value for key, value in rendered.items()}
+    if "source-paths" in rendered:
+        settings.setdefault("seed-paths", ["data"])
     if not re.fullmatch(r"[^\d\W]\w*", str(settings.get("name") or "")):
         message = "A project needs a `name` made of letters, digits and underscores."
         raise SqlmagicError(message, place_in_yaml(inputs, path, ("name",)))
@@ -107,6 +109,13 @@ def project_file(inputs: Inputs, package: str) -> str:
 @memoised
 def setting(inputs: Inputs, package: str, key: str) -> Any:
     return _settings(inputs, package_folders(inputs)[package]).get(key)
+
+
+@memoised
+def written_setting(inputs: Inputs, package: str, key: str) -> Any:
+    """With its Jinja unrendered, and under an old name if it has one."""
+    written = project_yaml(inputs, project_file(inputs, package))
+    return next((v for name, v in written.items() if _OLD_NAMES.get(name, name) == key), None)
 
 
 def root_setting(inputs: Inputs, key: str) -> Any:

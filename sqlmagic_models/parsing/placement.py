@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from sqlmagic_models.errors import Place, SqlmagicError
 from sqlmagic_models.memo import memoised
 from sqlmagic_models.nodes import Node
-from sqlmagic_models.parsing.configs import DEFAULTS, HOOKS, node_config
+from sqlmagic_models.parsing.configs import DEFAULTS, HOOKS, node_config, written_config
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macro_scope import MacroScope
 from sqlmagic_models.parsing.node_dicts import node_dict
@@ -37,15 +37,16 @@ def provisional_relation(inputs: Inputs, name: str) -> Relation:
 
 
 def finished(
-    inputs: Inputs, node: Node, findings: Findings, layers: Iterable[Mapping[str, Any]]
+    inputs: Inputs, node: Node, findings: Findings, layers: Sequence[Mapping[str, Any]]
 ) -> Node:
     """`layers` are the node's own configs, weakest first. A fault becomes the node's problem."""
     problem = node.problem or findings.problem
     node = replace(node, references=findings.references, macros=findings.macros)
     try:
         config = node_config(inputs, node.resource_type, node.fqn, layers)
+        written = written_config(inputs, node.resource_type, node.fqn, layers)
         tags = tuple(dict.fromkeys((*node.tags, *config["tags"])))
-        node = replace(node, config=config, tags=tags)
+        node = replace(node, config=config, written_config=written, tags=tags)
         node = replace(node, relation=_relation(inputs, node))
         if snippets := _snippets(node):
             scope = ParseScope(inputs, node)

@@ -21,7 +21,9 @@ SECTIONS = (
     *("models", "seeds", "snapshots", "analyses", "sources", "macros", "data_tests"),
     *("exposures", "groups", "unit_tests"),
 )
-_RENDERED_LATER = frozenset({*TEST_KEYS, *HOOK_KEYS, "sql_header", "relation", "loaded_at_query"})
+_RENDERED_LATER = frozenset(
+    {*TEST_KEYS, *HOOK_KEYS, "sql_header", "relation", "loaded_at_query", "depends_on"}
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from sqlmagic_models.errors import Place, SqlmagicError, suggest
 from sqlmagic_models.memo import memoised
-from sqlmagic_models.nodes import MODEL, REFERABLE, TEST, Links, Node, Ref, SourceRef
+from sqlmagic_models.nodes import MODEL, REFERABLE, TEST, UNIT_TEST, Links, Node, Ref, SourceRef
 from sqlmagic_models.parsing.definitions import Definition, definitions, definitions_named
 from sqlmagic_models.parsing.file_nodes import defined_node, version_files
 from sqlmagic_models.parsing.inputs import Inputs
-from sqlmagic_models.parsing.packages import package_folders, root_name
+from sqlmagic_models.parsing.packages import package_folders, root_name, setting
 from sqlmagic_models.parsing.properties import entry_names, raise_if_in_broken_yaml
 from sqlmagic_models.parsing.settings_scope import place_in_yaml
 from sqlmagic_models.parsing.sources import source_node, source_tables
@@ -102,19 +102,22 @@ def links(inputs: Inputs, node: Node) -> Links:
     for reference in node.references:
         try:
             parent = resolve(inputs, node.package, reference)
-            _check_access(node, parent)
+            _check_access(inputs, node, parent)
             parents[parent.unique_id] = parent
         except SqlmagicError as error:
-            disabled |= isinstance(error, DisabledError) and node.resource_type == TEST
+            disabled |= isinstance(error, DisabledError) and node.resource_type in (TEST, UNIT_TEST)
             problem = problem or error.at(_place_of(inputs, node, reference))
     return Links(tuple(parents.values()), problem, disabled)
 
 
-def _check_access(node: Node, parent: Node) -> None:
-    group = parent.config.get("group")
-    is_private = parent.config.get("access") == "private"
-    if is_private and node.resource_type == MODEL and node.config.get("group") != group:
+def _check_access(inputs: Inputs, node: Node, parent: Node) -> None:
+    access, group = parent.config.get("access"), parent.config.get("group")
+    if node.resource_type not in REFERABLE or parent.resource_type != MODEL or access == "public":
+        return
+    if access == "private" and (group is None or node.config.get("group") != group):
         raise SqlmagicError(f"The model '{parent.name}' is private to the group '{group}'.")
+    if node.package != parent.package and setting(inputs, parent.package, "restrict-access"):
+        raise SqlmagicError(f"The model '{parent.name}' is {access} in '{parent.package}'.")
 
 
 def _line_naming(node: Node, name: str) -> int | None:

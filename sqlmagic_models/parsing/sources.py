@@ -9,7 +9,7 @@ from typing import Any
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.memo import memoised
 from sqlmagic_models.nodes import SOURCE, Node
-from sqlmagic_models.parsing.configs import DEFAULTS, node_config
+from sqlmagic_models.parsing.configs import DEFAULTS, node_config, written_config
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.node_scope import digest
 from sqlmagic_models.parsing.packages import package_folders
@@ -18,6 +18,8 @@ from sqlmagic_models.parsing.properties import Entry, entries_named, rendered_en
 from sqlmagic_models.relations import Policy, Relation, literal
 
 _CONFIG_PROPERTIES = ("tags", "meta", "freshness", "loaded_at_field", "loaded_at_query")
+_NO_LIMIT = {"count": None, "period": None}
+_NO_FRESHNESS = {"warn_after": _NO_LIMIT, "error_after": _NO_LIMIT, "filter": None}
 
 
 @memoised
@@ -91,6 +93,7 @@ def _described(inputs: Inputs, node: Node, table: dict[str, Any]) -> Node:
         )
     ]
     config = node_config(inputs, SOURCE, node.fqn, _with_inherited_freshness(layers))
+    config = {"loaded_at_field": None, "loaded_at_query": None, "freshness": _NO_FRESHNESS} | config
     quoting = (source.get("quoting") or {}) | (table.get("quoting") or {})
     relation = Relation(
         str(source.get("database") or source.get("project") or public_target(inputs)["database"]),
@@ -113,6 +116,7 @@ def _described(inputs: Inputs, node: Node, table: dict[str, Any]) -> Node:
         node,
         relation=relation,
         config=config,
+        written_config=written_config(inputs, SOURCE, node.fqn, layers),
         tags=tuple(sorted(set(config["tags"]))),
         properties=table | inherited,
         fingerprint=digest(str(relation)),
@@ -122,10 +126,11 @@ def _described(inputs: Inputs, node: Node, table: dict[str, Any]) -> Node:
 def _with_inherited_freshness(layers: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """A table's thresholds add to its source's, unless it sets `freshness: null`."""
     inherited: dict[str, Any] | None = None
+    layers = list(layers)
     for index, layer in enumerate(layers):
         if "freshness" in layer:
             own = layer["freshness"]
-            inherited = (inherited or {}) | own if isinstance(own, dict) else None
+            inherited = (inherited or _NO_FRESHNESS) | own if isinstance(own, dict) else None
             layers[index] = layer | {"freshness": inherited}
     return layers
 

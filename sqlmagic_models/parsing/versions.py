@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from sqlmagic_models.nodes import version_order
+
 
 def model_versions(model: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each version's entry, with the name of the file that should define it."""
@@ -16,13 +18,6 @@ def model_versions(model: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]
         entry["config"] = (model.get("config") or {}) | (version.get("config") or {})
         entry["columns"] = _columns(model.get("columns") or [], version.get("columns") or [])
         yield str(version.get("defined_in") or f"{model['name']}_v{version['v']}"), entry
-
-
-def version_order(version: object) -> tuple[float, str]:
-    try:
-        return float(str(version)), ""
-    except ValueError:
-        return float("inf"), str(version)
 
 
 def _columns(shared: list[dict[str, Any]], own: list[dict[str, Any]]) -> list[dict[str, Any]]:

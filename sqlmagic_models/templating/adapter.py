@@ -25,7 +25,10 @@ class Adapter:
     Relation = Relation
     Column = Column
 
-    def __init__(self, warehouse: str, dispatch: Dispatch, flag: Callable[[str], Any]) -> None:
+    def __init__(
+        self, warehouse: str, dispatch: Dispatch, flag: Callable[[str], Any], config: Any
+    ) -> None:
+        self.config = config
         self._warehouse = warehouse
         self._dispatch = dispatch
         self.behavior = Behavior(flag)
@@ -68,11 +71,13 @@ def _answering(answer: Callable[[], Any]) -> Callable[..., Any]:
 
 class ParsingAdapter(Adapter):
     get_relation = verify_database = commit = _answering(lambda: None)
-    create_schema = drop_schema = drop_relation = rename_relation = _answering(lambda: None)
+    ensure_schema = create_schema = drop_schema = drop_relation = rename_relation = _answering(
+        lambda: None
+    )
     truncate_relation = expand_target_column_types = add_query = _answering(lambda: None)
     cache_added = cache_dropped = cache_renamed = _answering(lambda: None)
     get_columns_in_relation = get_columns_in_table = get_missing_columns = _answering(list)
     list_schemas = list_relations = list_relations_without_caching = _answering(list)
-    get_column_schema_from_query = _answering(list)
+    get_column_schema_from_query = columns_of = _answering(list)
     check_schema_exists = already_exists = _answering(bool)
     execute = _answering(lambda: ("", None))

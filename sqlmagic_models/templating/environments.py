@@ -36,18 +36,30 @@ class _Lenient(jinja2.ChainableUndefined):
         return self
 
 
-def _converting(name: str, *kinds: type) -> Callable[..., Any]:
-    @jinja2.pass_context  # or Jinja would fold a constant back into text
-    def convert(_: object, value: Any) -> Any:
-        try:
-            converted = ast.literal_eval(value.strip()) if isinstance(value, str) else value
-        except (ValueError, SyntaxError):
-            converted = {"true": True, "false": False}.get(value.lower(), value)
-        if kinds and type(converted) not in kinds:
-            raise SqlmagicError(f"The filter {name} cannot convert {value!r}.")
-        return converted
+class Marked(str):
+    """Text that `as_number` or its like will convert, if it is all that a YAML value holds."""
 
-    return convert
+    filter: str
+    kinds: tuple[type, ...]
+
+    def converted(self) -> Any:
+        try:
+            value = ast.literal_eval(self.strip())
+        except (ValueError, SyntaxError, MemoryError):
+            value = {"true": True, "false": False}.get(self.lower(), str(self))
+        if self.kinds and type(value) not in self.kinds:
+            raise SqlmagicError(f"The filter {self.filter} cannot convert '{self}'.")
+        return value
+
+
+def _converting(name: str, *kinds: type) -> Callable[..., Any]:
+    @jinja2.pass_context  # or Jinja would fold a constant back into plain text
+    def mark(_: object, value: Any) -> Marked:
+        marked = Marked(value)
+        marked.filter, marked.kinds = name, kinds
+        return marked
+
+    return mark
 
 
 def _environment(kind: type[_Sandbox], **options: Any) -> jinja2.Environment:

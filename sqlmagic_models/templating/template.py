@@ -157,5 +157,5 @@ def render_value(text: str, names: Names) -> Any:
         return text
     chunks = _snippet(text, environments.YAML).chunks(names, None)
     if len(chunks) == 1 and not isinstance(chunks[0], jinja2.Undefined):
-        return chunks[0]
+        return chunks[0].converted() if isinstance(chunks[0], environments.Marked) else chunks[0]
     return "".join(map(str, chunks))

@@ -6,25 +6,15 @@ chooses from, and wherever there is a `default__x`, a macro `x` that dispatches 
 
 from __future__ import annotations
 
+import importlib
 import inspect
+import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any
 
-from sqlmagic_models.templating.builtins import (
-    dates,
-    ddl,
-    expressions,
-    generic_tests,
-    merges,
-    naming,
-    snapshots,
-    statements,
-)
 from sqlmagic_models.templating.macro import BUILTIN_PACKAGE, Macro
 from sqlmagic_models.templating.scope import Scope
-
-_MODULES = (dates, ddl, expressions, generic_tests, merges, naming, snapshots, statements)
 
 
 def _dispatcher(name: str, default: Callable[..., Any]) -> Callable[..., Any]:
@@ -42,7 +32,8 @@ def _dispatcher(name: str, default: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _functions() -> Iterator[tuple[str, Callable[..., Any]]]:
-    for module in _MODULES:
+    for found in pkgutil.iter_modules(__path__):
+        module = importlib.import_module(f"{__name__}.{found.name}")
         for name, function in inspect.getmembers(module, inspect.isfunction):
             if function.__module__ == module.__name__ and not name.startswith("_"):
                 yield name, function

@@ -1,0 +1,200 @@
+"""Unit tests: a model's SQL is run on given rows, and must give the expected ones."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlmagic_models import sqltext
+from sqlmagic_models.compilation.compiler import Compiled, compile_node, compile_scope
+from sqlmagic_models.compilation.run_scope import Manner, RunScope
+from sqlmagic_models.compilation.runtime import Connect, Runtime
+from sqlmagic_models.errors import SqlmagicError, suggest
+from sqlmagic_models.execution.executor import run_sql_header
+from sqlmagic_models.nodes import Node, Ref, SourceRef
+from sqlmagic_models.parsing.node_scope import ParseScope
+from sqlmagic_models.parsing.references import resolve
+from sqlmagic_models.relations import Column, Relation, literal
+from sqlmagic_models.results import FAIL, PASS, NodeResult
+from sqlmagic_models.templating.macro import Macro
+from sqlmagic_models.templating.template import render_text
+
+SIDE = "actual_or_expected"
+_ROWS_SHOWN = 5
+
+
+class _FixtureScope(RunScope):
+    """The model's scope, in which each parent is a CTE of the given rows."""
+
+    def __init__(self, runtime: Runtime, test: Node, connect: Connect) -> None:
+        model = resolve(runtime.inputs, test.package, test.references[0])
+        super().__init__(runtime, model, connect, Manner(whole=True))
+        self._overrides = test.properties.get("overrides") or {}
+        self._given = {
+            self._input(fixture["input"]).unique_id: fixture for fixture in test.properties["given"]
+        }
+        macros = self._overrides.get("macros") or {}
+        # A name that is no macro, such as invocation_id, is overridden by the value itself.
+        self.bind(
+            **{
+                n: value
+                for n, value in macros.items()
+                if "." not in n and not callable(self.resolve(n))
+            }
+        )
+
+    def _input(self, call: str) -> Node:
+        if call.strip() == "this":
+            return self.node
+        scope = ParseScope(self.inputs, self.node)
+        findings = scope.findings(lambda: render_text(f"{{{{ {call} }}}}", scope))
+        if len(findings.references) != 1:
+            raise SqlmagicError(f"The input `{call}` should be a ref(), a source() or `this`.")
+        return resolve(self.inputs, self.package, findings.references[0])
+
+    def relation_of(self, reference: Ref | SourceRef) -> Relation:
+        return self._fixture(resolve(self.inputs, self.package, reference))
+
+    def _fixture(self, parent: Node) -> Relation:
+        if parent.unique_id not in self._given:
+            raise SqlmagicError(
+                f"The unit test gives no rows for '{parent.label}'.", hint="Add it to `given`."
+            )
+        name = Relation.cte(
+            f"{list(self._given).index(parent.unique_id)}_{parent.name}"[:40]
+        ).render()
+        if name not in self.filtered:
+            self.filtered[name] = fixture_sql(
+                self._given[parent.unique_id], lambda: self._columns(parent), parent.label
+            )
+        return replace(self.runtime.relation(parent, self.connection), stand_in=name)
+
+    def _columns(self, parent: Node) -> Sequence[Column]:
+        relation, connection = self.runtime.relation(parent, self.connection), self.connection()
+        if not parent.is_ephemeral and (relation.stand_in or connection.find(relation)):
+            return connection.describe(f"select * from {relation}")
+        if not parent.raw_code:
+            raise SqlmagicError(
+                f"'{parent.label}' must exist, so that its columns are known.",
+                hint="Build it first.",
+            )
+        return connection.describe(
+            compile_node(self.runtime, parent, self.connection, self.manner).query
+        )
+
+    def bound(self, macro: Macro) -> Any:
+        overridden = self._overrides.get("macros") or {}
+        for name in (f"{macro.package}.{macro.name}", macro.name):
+            if name in overridden:
+                return lambda *args, value=overridden[name], **kwargs: value
+        return super().bound(macro)
+
+    def find_var(self, name: str) -> tuple[Any, ...]:
+        overridden = self._overrides.get("vars") or {}
+        return (overridden[name],) if name in overridden else super().find_var(name)
+
+    def jinja_env_var(self, var: str, default: Any = None) -> Any:
+        overridden = self._overrides.get("env_vars") or {}
+        return overridden[var] if var in overridden else super().jinja_env_var(var, default)
+
+    @property
+    def jinja_this(self) -> Relation:
+        return (
+            self._fixture(self.node) if self.node.unique_id in self._given else self.node.relation
+        )
+
+
+def fixture_sql(
+    fixture: Mapping[str, Any], columns: Callable[[], Sequence[Column]], owner: str
+) -> str:
+    """Columns that a row leaves out are NULL."""
+    if fixture["format"] == "sql":
+        return "".join(sqltext.statements(fixture["rows"])[:1])
+    by_name = {column.name.lower(): column for column in columns()}
+    rows = [{str(name).lower(): value for name, value in row.items()} for row in fixture["rows"]]
+    for name in {name for row in rows for name in row} - by_name.keys():
+        raise SqlmagicError(f"'{name}' is not a column of {owner}.", hint=suggest(name, by_name))
+    values = (
+        ", ".join(
+            f"cast({_value(row.get(name), column)} as {_whole(column)})"
+            for name, column in by_name.items()
+        )
+        for row in rows or [{}]
+    )
+    names = ", ".join(column.quoted for column in by_name.values())
+    return f"select * from (values ({'), ('.join(values)})) as fixture({names})" + (
+        " where false" * (not rows)
+    )
+
+
+def _whole(column: Column) -> str:
+    """A cast to a sized text type would cut a value without a word."""
+    return "text" if column.is_string() else column.data_type
+
+
+def _value(value: Any, column: Column) -> str:
+    if value is None:
+        return "null"
+    if isinstance(value, list) and column.dtype.endswith("]"):
+        return f"array[{', '.join(_value(item, column) for item in value)}]"
+    if isinstance(value, str) and column.dtype.endswith("]") and value.lower().startswith("array["):
+        return value
+    return literal(
+        json.dumps(value, default=str) if isinstance(value, dict | list | bool) else str(value)
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    compiled: Compiled
+    # The actual and the expected rows, told apart by a first column.
+    both: str
+
+
+def trial(runtime: Runtime, test: Node, connect: Connect) -> Trial:
+    compiled = compile_scope(_FixtureScope(runtime, test, connect))
+    with compiled.blamed():
+        run_sql_header(compiled.scope)
+        columns = connect().describe(compiled.query)
+    expect = test.properties["expect"]
+    expected = fixture_sql(expect, lambda: columns, compiled.node.label)
+    if expect["format"] == "sql":
+        named = {column.name.lower() for column in connect().describe(expected)}
+    else:
+        named = {str(name).lower() for row in expect["rows"] for name in row}
+    compared = ", ".join(c.quoted for c in columns if c.name.lower() in named or not named)
+    sides = (
+        f"select '{side}' as {SIDE}, {compared} from {sqltext.enclosed(sql)} as {side}"
+        for side, sql in (("actual", compiled.query), ("expected", expected))
+    )
+    return Trial(compiled, "\nunion all\n".join(sides))
+
+
+def run_unit_test(runtime: Runtime, test: Node, connect: Connect) -> NodeResult:
+    with connect().transaction(rehearsal=True):
+        tried = trial(runtime, test, connect)
+        with tried.compiled.blamed():
+            response = connect().execute(tried.both)
+    actual, expected = (
+        Counter(tuple(map(_comparable, row[1:])) for row in response.rows if row[0] == side)
+        for side in ("actual", "expected")
+    )
+    if actual == expected:
+        return NodeResult(test, PASS, failures=0, compiled_code=tried.compiled.sql)
+    lines = [f"The rows differ, in ({', '.join(response.names[1:])})."]
+    for label, rows in (("expected", expected - actual), ("actual  ", actual - expected)):
+        lines += [
+            f"  only {label}  {', '.join(row)}" for row in list(rows.elements())[:_ROWS_SHOWN]
+        ]
+    return NodeResult(test, FAIL, "\n".join(lines), 1, compiled_code=tried.compiled.sql)
+
+
+def _comparable(value: Any) -> str:
+    if hasattr(value, "as_tuple") and "." in (text := f"{value:f}"):  # 1.50 is 1.5
+        return text.rstrip("0").rstrip(".")
+    if isinstance(value, memoryview):
+        value = value.tobytes()
+    return "NULL" if value is None else repr(value) if isinstance(value, str) else str(value)

@@ -1,0 +1,131 @@
+"""Exposures and unit tests, which YAML alone defines."""
+
+from __future__ import annotations
+
+import csv
+import io
+from dataclasses import replace
+from typing import Any
+
+from sqlmagic_models.errors import SqlmagicError, suggest
+from sqlmagic_models.memo import memoised
+from sqlmagic_models.nodes import EXPOSURE, UNIT_TEST, Node, Ref
+from sqlmagic_models.parsing.configs import DEFAULTS, as_list, node_config
+from sqlmagic_models.parsing.file_nodes import version_files
+from sqlmagic_models.parsing.inputs import Inputs, file_text
+from sqlmagic_models.parsing.node_scope import ParseScope, digest
+from sqlmagic_models.parsing.packages import resource_files
+from sqlmagic_models.parsing.properties import Entry, entries_named, rendered_entry
+from sqlmagic_models.parsing.references import resolve
+from sqlmagic_models.templating.template import render_text
+
+
+def _node(kind: str, entry: Entry, *names: str) -> Node:
+    file = entry.file
+    return Node(
+        unique_id=".".join((kind, file.package, *names)),
+        resource_type=kind,
+        name=entry.written["name"],
+        package=file.package,
+        fqn=(file.package, *file.folders, *names),
+        file=file.file,
+        original_file_path=file.original_file_path,
+        path=file.path,
+        config=DEFAULTS[kind],
+        yaml_keys=entry.keys,
+    )
+
+
+def _configured(inputs: Inputs, node: Node, properties: dict[str, Any]) -> Node:
+    own = [{key: properties.get(key) for key in ("tags", "meta")}, properties.get("config") or {}]
+    config = node_config(inputs, node.resource_type, node.fqn, own)
+    tags = tuple(dict.fromkeys(config["tags"]))
+    return replace(node, config=config, tags=tags, properties=properties)
+
+
+def _broken(inputs: Inputs, node: Node, entry: Entry, error: SqlmagicError) -> Node:
+    return replace(node, problem=error.at() if error.places else error.at(entry.place(inputs)))
+
+
+@memoised
+def exposures(inputs: Inputs, package: str, name: str) -> list[Node]:
+    return [_exposure(inputs, entry) for entry in entries_named(inputs, package, "exposures", name)]
+
+
+def _exposure(inputs: Inputs, entry: Entry) -> Node:
+    node = _node(EXPOSURE, entry, entry.written["name"])
+    try:
+        node = _configured(inputs, node, rendered_entry(inputs, entry))
+    except SqlmagicError as error:
+        return _broken(inputs, node, entry, error)
+    calls = [str(c) for c in as_list(entry.written.get("depends_on")) if "metric(" not in str(c)]
+    scope = ParseScope(inputs, node)
+    findings = scope.findings(lambda: [render_text(f"{{{{ {call} }}}}", scope) for call in calls])
+    node = replace(node, references=findings.references)
+    return _broken(inputs, node, entry, findings.problem) if findings.problem else node
+
+
+@memoised
+def unit_tests(inputs: Inputs, package: str, name: str) -> list[Node]:
+    """One for each model of which a test has this name, and for each version of that model."""
+    nodes = []
+    for entry in entries_named(inputs, package, "unit_tests", name):
+        model, chosen = str(entry.written.get("model")), entry.written.get("versions") or {}
+        versions = [version for version in version_files(inputs, package, model) if version]
+        included = map(str, chosen.get("include") or versions)
+        kept = [v for v in included if v not in map(str, chosen.get("exclude") or ())]
+        for version in kept if versions else (None,):
+            nodes.append(_unit_test(inputs, entry, Ref(model, None, version)))
+    return nodes
+
+
+def _unit_test(inputs: Inputs, entry: Entry, model: Ref) -> Node:
+    node = _node(UNIT_TEST, entry, model.name, entry.written["name"])
+    node = replace(node, references=(model,), version=model.version)
+    if model.version:
+        node = replace(node, unique_id=f"{node.unique_id}_v{model.version}")
+    try:
+        tested = resolve(inputs, node.package, model)
+        node = replace(node, fqn=(*tested.fqn[: -1 if model.version else None], node.name))
+    except SqlmagicError:
+        pass  # linking reports it
+    try:
+        properties = rendered_entry(inputs, entry)
+        given = as_list(properties.get("given"))
+        if not all(isinstance(fixture, dict) and "input" in fixture for fixture in given):
+            raise SqlmagicError("Each of `given` needs an `input`, such as ref('orders').")
+        if not isinstance(properties.get("expect"), dict):
+            raise SqlmagicError("A unit test needs `expect`, with the `rows` that it expects.")
+        properties["given"] = [_fixture(inputs, node.package, fixture) for fixture in given]
+        properties["expect"] = _fixture(inputs, node.package, properties["expect"])
+        checksum = digest([properties.get(k) for k in ("model", "given", "expect", "overrides")])
+        return replace(_configured(inputs, node, properties), checksum=checksum)
+    except SqlmagicError as error:
+        return _broken(inputs, node, entry, error)
+
+
+def _fixture(inputs: Inputs, package: str, written: dict[str, Any]) -> dict[str, Any]:
+    """Its `rows` become a list of mappings, or stay SQL."""
+    format, rows, name = written.get("format", "dict"), written.get("rows"), written.get("fixture")
+    if format not in ("dict", "csv", "sql"):
+        raise SqlmagicError(f"The `format` of rows is dict, csv or sql, not '{format}'.")
+    if name:
+        files = resource_files(inputs, package, "test", (".csv", ".sql"))
+        fixtures = {file.stem: file.file for file in files if file.path.startswith("fixtures/")}
+        if name not in fixtures:
+            raise SqlmagicError(f"There is no fixture '{name}'.", hint=suggest(name, fixtures))
+        rows = file_text(inputs, fixtures[name])
+    if format == "dict":
+        rows = rows or []
+        if not isinstance(rows, list) or not all(isinstance(row, dict | None) for row in rows):
+            raise SqlmagicError("With the format dict, `rows` is a list of mappings.")
+        rows = [row or {} for row in rows]
+    elif not isinstance(rows, str):
+        raise SqlmagicError(f"With the format {format}, `rows` is text.")
+    elif format == "csv":
+        records = list(csv.DictReader(io.StringIO(rows.strip())))
+        if any(None in record for record in records):
+            raise SqlmagicError("A row of this CSV has more values than its header has names.")
+        rows = [{key.strip(): text or None for key, text in row.items()} for row in records]
+    kept = {"input": written["input"]} if "input" in written else {}
+    return kept | {"rows": rows, "format": format, "fixture": name}

@@ -1,0 +1,26 @@
+"""selectors.yml."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sqlmagic_models.errors import Place, SqlmagicError
+from sqlmagic_models.memo import memoised
+from sqlmagic_models.parsing.inputs import Inputs, file_text
+from sqlmagic_models.parsing.profiles import TargetScope
+from sqlmagic_models.yamltext import load_mapping
+
+SELECTORS_FILE = "selectors.yml"
+
+
+@memoised
+def named_selectors(inputs: Inputs) -> dict[str, dict[str, Any]]:
+    written = load_mapping(file_text(inputs, SELECTORS_FILE) or "", SELECTORS_FILE)
+    listed = TargetScope(inputs).rendered(
+        written.get("selectors") or [], SELECTORS_FILE, ("selectors",)
+    )
+    if not all(isinstance(item, dict) and {"name", "definition"} <= item.keys() for item in listed):
+        raise SqlmagicError(
+            "Each selector needs a `name` and a `definition`.", Place(SELECTORS_FILE)
+        )
+    return {str(item["name"]): item for item in listed}
