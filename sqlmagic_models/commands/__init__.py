@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from sqlmagic_models.commands import building, cells, inspecting, projects, reading
+from sqlmagic_models.commands import building, cells, inspecting, packages, projects, reading
 from sqlmagic_models.commands.grammar import Verb
 
 VERBS: Mapping[str, Verb] = MappingProxyType(
     {
         verb.name: verb
-        for module in (projects, building, reading, inspecting, cells)
+        for module in (projects, packages, building, reading, inspecting, cells)
         for verb in vars(module).values()
         if isinstance(verb, Verb)
     }

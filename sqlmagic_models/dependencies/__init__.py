@@ -1,0 +1,1 @@
+"""Choosing, fetching and installing the packages that a project asks for."""
