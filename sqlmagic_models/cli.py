@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 import click
 
@@ -13,6 +15,7 @@ from sqlmagic_models.commands.dispatch import perform, read_line
 from sqlmagic_models.commands.grammar import HelpWantedError
 from sqlmagic_models.commands.progress import ProgressLines
 from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.events import Event, Listener, Message, NodeFinished
 from sqlmagic_models.workspace import Workspace, find_root
 
 # These print data, so what they say about it must stay out of a pipe.
@@ -42,13 +45,10 @@ def _run(words: Sequence[str]) -> None:
 
         raise HelpWantedError(f"sqlmagic-models {version('sqlmagic-models')}")
     verb, given = read_line(words, "sqlmagic")
-    opens = verb.name in ("init", "use")
-    workspace = Workspace(
-        None if opens else find_root(verb.settle(given, {})["project_dir"]), {}, {}
-    )
-    progress = ProgressLines(
-        lambda line: click.echo(_for_shell(line), err=verb.name in _DATA_VERBS)
-    )
+    options = verb.settle(given, {})
+    root = find_root(options["project_dir"]) if "project_dir" in options else None
+    workspace = Workspace(root, {}, {})
+    progress = _progress(options.get("log_format") == "json", to_stderr=verb.name in _DATA_VERBS)
     try:
         outcome = perform(verb, given, workspace, Door(progress, is_shell=True))
     finally:
@@ -57,6 +57,28 @@ def _run(words: Sequence[str]) -> None:
         click.echo(text)
     if outcome.error:
         raise outcome.error
+
+
+def _progress(as_json: bool, *, to_stderr: bool) -> Listener:
+    lines: list[str] = []
+    describe = ProgressLines(lines.append)
+
+    def listen(event: Event) -> None:
+        describe(event)
+        while lines:
+            line = _for_shell(lines.pop(0))
+            if as_json:
+                info = {"level": _level(event), "msg": line, "ts": datetime.now(UTC).isoformat()}
+                line = json.dumps({"info": info})
+            click.echo(line, err=to_stderr)
+
+    return listen
+
+
+def _level(event: Event) -> str:
+    if isinstance(event, NodeFinished) and event.result.failed:
+        return "error"
+    return event.level if isinstance(event, Message) and event.level != "print" else "info"
 
 
 def _for_shell(text: str) -> str:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import datetime
 import math
 import sys
+from contextlib import suppress
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +27,9 @@ INFINITE_TIMESTAMP = 2**63 - 1
 _EPOCH = datetime.date(1970, 1, 1)
 _FIRST_DAY = (datetime.date.min - _EPOCH).days
 _LAST_DAY = (datetime.date.max - _EPOCH).days
-_MICROSECONDS_A_DAY = 86_400_000_000
+_TICKS_A_DAY = {"day": 1} | {
+    unit: 86_400 * 1000**power for power, unit in enumerate(("s", "ms", "us", "ns"))
+}
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
@@ -73,12 +76,13 @@ def _series(field: pa.Field, values: pa.ChunkedArray) -> Any:
         except pa.ArrowInvalid:
             return _objects([None if n is None else int(n) for n in values.to_pylist()])
     if pa.types.is_nested(kind):  # pandas would turn integers beside a NULL into floats
-        maps = "strict" if "map<" in str(kind) else None
-        return _objects(values.to_pylist(maps_as_pydicts=maps))
+        return _objects(_python_values(values))
     if pa.types.is_interval(kind):
         return _intervals(values)
     if (pa.types.is_date32(kind) or pa.types.is_timestamp(kind)) and _leaves_calendar(values):
-        return _objects([_moment(scalar) for scalar in values])
+        return _objects([_python_value(scalar) for scalar in values])
+    if pa.types.is_time(kind) and _ends_day(pc.max(values)):
+        return _objects([_python_value(scalar) for scalar in values])
     if values.null_count:
         if pa.types.is_boolean(kind):
             return values.to_pandas(types_mapper=lambda _: pd.BooleanDtype())
@@ -99,6 +103,41 @@ def _objects(values: list[Any]) -> Any:
     return pd.Series(values, dtype=object)
 
 
+def _python_values(values: pa.ChunkedArray) -> list[Any]:
+    kind = str(values.type)
+    # Arrow's own conversion is faster, but fails on what has no like in Python, or wraps it.
+    if "time64" not in kind and "timestamp[ns" not in kind:
+        with suppress(OverflowError, TypeError, ValueError):
+            return list(values.to_pylist(maps_as_pydicts="strict" if "map<" in kind else None))
+    return [_python_value(scalar) for scalar in values]
+
+
+def _python_value(scalar: pa.Scalar) -> object:
+    import pyarrow as pa
+
+    kind = scalar.type
+    if not scalar.is_valid:
+        return None
+    if pa.types.is_date32(kind) or pa.types.is_timestamp(kind):
+        return _moment(scalar)
+    if pa.types.is_time(kind) and _ends_day(scalar):
+        return "24:00:00"
+    if pa.types.is_struct(kind):
+        return {name: _python_value(item) for name, item in scalar.items()}
+    if pa.types.is_map(kind):
+        pairs = [(_python_value(pair[0]), _python_value(pair[1])) for pair in scalar.values]
+        return pairs if pa.types.is_nested(kind.key_type) else dict(pairs)
+    if pa.types.is_union(kind):
+        return _python_value(scalar.value)
+    if pa.types.is_nested(kind):
+        return [_python_value(item) for item in scalar.values]
+    return scalar.as_py()
+
+
+def _ends_day(time: pa.Scalar) -> bool:
+    return bool(time.is_valid and time.value == _TICKS_A_DAY[time.type.unit])
+
+
 def _intervals(values: pa.ChunkedArray) -> Any:
     """Timedeltas, unless a month is involved: that has no fixed length."""
     import pandas as pd
@@ -111,24 +150,25 @@ def _intervals(values: pa.ChunkedArray) -> Any:
 
 
 def _leaves_calendar(values: pa.ChunkedArray) -> bool:
-    """Whether a value lies outside the years 1 to 9999, which Python's dates cover."""
+    """Whether a value is infinite, or outside the years 1 to 9999 that Python's dates cover."""
     import pyarrow.compute as pc
 
-    unit = getattr(values.type, "unit", "day")
-    if unit not in ("day", "us") or values.null_count == len(values):
+    if values.null_count == len(values):
         return False
-    per_day = 1 if unit == "day" else _MICROSECONDS_A_DAY
-    extremes = pc.min_max(values)
-    return not all(_FIRST_DAY <= extremes[e].value // per_day <= _LAST_DAY for e in ("min", "max"))
+    per_day = _TICKS_A_DAY[getattr(values.type, "unit", "day")]
+    return any(
+        abs(end.value) >= INFINITE_TIMESTAMP or not _FIRST_DAY <= end.value // per_day <= _LAST_DAY
+        for end in pc.min_max(values).values()
+    )
 
 
 def _moment(scalar: pa.Scalar) -> object:
     import numpy as np
 
     is_date = not hasattr(scalar.type, "unit")
-    if scalar.is_valid and abs(scalar.value) >= (INFINITE_DATE if is_date else INFINITE_TIMESTAMP):
+    if abs(scalar.value) >= (INFINITE_DATE if is_date else INFINITE_TIMESTAMP):
         return math.copysign(math.inf, scalar.value)
     try:
         return scalar.as_py()
     except OverflowError:
-        return np.datetime64(scalar.value, "D") if is_date else np.datetime64(scalar.value, "us")
+        return np.datetime64(scalar.value, "D" if is_date else scalar.type.unit)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from contextlib import suppress
 
 from sqlmagic_models.errors import SqlmagicError, suggest
 from sqlmagic_models.nodes import ANALYSIS, MODEL, SEED, SNAPSHOT, TEST
@@ -11,13 +12,15 @@ from sqlmagic_models.parsing.definitions import DEFINED_KINDS, definitions, defi
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macros import package_macro
 from sqlmagic_models.parsing.packages import resource_files, resource_folders, root_name
-from sqlmagic_models.parsing.profiles import PROJECT_FILE
+from sqlmagic_models.parsing.profiles import PROFILES_FILE, PROJECT_FILE
 
 MACRO = "macro"
 YAML = "yaml"
 KINDS = (MODEL, SEED, SNAPSHOT, TEST, ANALYSIS, MACRO, YAML)
 
 _EXTENSIONS = {SEED: (".csv",), YAML: (".yml", ".yaml")}
+# dbt looks for these only beside dbt_project.yml.
+_AT_ROOT = (PROJECT_FILE, "packages.yml", "dependencies.yml", "selectors.yml")
 _PART = re.compile(r"\w[\w .-]*(?<![ .])")
 _NAME = re.compile(r"\w[\w-]*")
 
@@ -41,15 +44,21 @@ def existing_path(inputs: Inputs, kind: str, name: str, folder: str = "") -> str
         paths = paths or ([macro.file] if macro else [])
     else:
         paths = [d.file.file for d in definitions_named(inputs, root, kind, name) if not d.in_yaml]
-    in_folder = [path for path in paths if posixpath.dirname(path).endswith(f"/{folder}")]
+    in_folder = [path for path in paths if f"/{posixpath.dirname(path)}".endswith(f"/{folder}")]
     return next(iter(in_folder or paths), None)
 
 
 def destination(inputs: Inputs, kind: str, written: str) -> str:
     """Wherever a file of that name already lies, or else where `written` says."""
-    if kind == YAML and written == PROJECT_FILE:
-        return written
     folder, name = split_name(kind, written)
+    if kind == YAML and not folder:
+        if f"{name}.yml" in _AT_ROOT:
+            return f"{name}.yml"
+        if f"{name}.yml" == PROFILES_FILE:
+            raise SqlmagicError(
+                f"{PROFILES_FILE} may hold passwords, so it does not pass through cells.",
+                hint="Change it in an editor.",
+            )
     path = None if kind == YAML else existing_path(inputs, kind, name, folder)
     # A cell for one macro must not replace a file of many.
     if path and (kind not in (MACRO, SNAPSHOT) or posixpath.basename(path) == f"{name}.sql"):
@@ -60,17 +69,35 @@ def destination(inputs: Inputs, kind: str, written: str) -> str:
         raise SqlmagicError(f"{PROJECT_FILE} lists no folder for this kind of file.")
     if not any(f"{folder}/".startswith(f"{home}/") for home in allowed):
         folder = posixpath.join(homes[0], folder)
-    extension = ".yaml" if written.endswith(".yaml") else _EXTENSIONS.get(kind, (".sql",))[0]
-    return posixpath.normpath(posixpath.join(folder, name + extension))
+    endings = _EXTENSIONS.get(kind, (".sql",))
+    endings = tuple(filter(written.endswith, endings)) or endings
+    paths = [posixpath.normpath(posixpath.join(folder, name + ending)) for ending in endings]
+    return next((path for path in paths if (inputs.root / path).exists()), paths[0])
 
 
-def find_file(inputs: Inputs, written: str, kinds: tuple[str, ...]) -> tuple[str, str]:
+def find_file(inputs: Inputs, written: str) -> tuple[str, str]:
     """The kind and path of the file that `written` names, among those that exist."""
     if written.endswith(_EXTENSIONS[YAML]):
         return YAML, destination(inputs, YAML, written)
-    folder, name = split_name(SEED if written.endswith(".csv") else MODEL, written)
+    kinds = (SEED,) if written.endswith(".csv") else KINDS
+    folder, name = split_name(kinds[0], written)
+    found = []
     for kind in kinds:
-        if kind != YAML and (path := existing_path(inputs, kind, name, folder)):
-            return kind, path
-    known = (n for kind in DEFINED_KINDS for n in definitions(inputs, root_name(inputs), kind))
-    raise SqlmagicError(f"This project has no file for '{name}'.", hint=suggest(name, known))
+        with suppress(SqlmagicError):  # the project may have no folder for this kind
+            path = None if kind == YAML else existing_path(inputs, kind, name, folder)
+            if (inputs.root / (path := path or destination(inputs, kind, written))).is_file():
+                found.append((kind, path))
+    if not found:
+        known = (n for kind in DEFINED_KINDS for n in definitions(inputs, root_name(inputs), kind))
+        raise SqlmagicError(f"This project has no file for '{name}'.", hint=suggest(name, known))
+    # A test may share a model's name; its folder then tells them apart.
+    return next((each for each in found if each[1].startswith(f"{folder}/")), found[0])
+
+
+def cell_name(inputs: Inputs, kind: str, path: str) -> str:
+    """The shortest name with which a cell loads `path` and saves to it."""
+    stem = posixpath.splitext(posixpath.basename(path))[0]
+    with suppress(SqlmagicError):
+        if kind != YAML and find_file(inputs, stem) == (kind, destination(inputs, kind, stem)):
+            return stem if destination(inputs, kind, stem) == path else path
+    return path

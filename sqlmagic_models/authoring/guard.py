@@ -6,6 +6,7 @@ import codecs
 import difflib
 import enum
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,13 +37,13 @@ class Decision:
 
 
 class GuardedFile:
-    def __init__(self, root: Path, path: str, seen: Seen, reload: str) -> None:
-        """`reload` tells the user how to get the file's text into a cell."""
+    def __init__(self, root: Path, path: str, seen: Seen, name: Callable[[], str]) -> None:
+        """`name` gives what `%model` calls the file."""
         self.path = path
         self._root = root
         self._file = inside(root, path)
         self._seen = seen
-        self._reload = reload
+        self._name = name
         self._history = History(root, self._file.relative_to(root).as_posix())
 
     def decide(self, text: str, overwrite: str | None) -> Decision:
@@ -64,7 +65,8 @@ class GuardedFile:
         cause = "was changed elsewhere" if steps else "exists, and was never loaded into a cell"
         raise SqlmagicError(
             f"{self.path} {cause}, so it was kept. This cell would change it so:\n{diff}",
-            hint=f"{self._reload}, or replace it by adding --overwrite {short} to this cell.",
+            hint=f"Load it with `%model {self._name()}`,"
+            f" or replace it by adding --overwrite {short} to this cell.",
         )
 
     def save(self, text: str, overwrite: str | None) -> Decision:

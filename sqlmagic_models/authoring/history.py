@@ -36,6 +36,24 @@ def version_of(content: bytes) -> str:
     return hashlib.sha256(text).hexdigest()
 
 
+def recorded_paths(root: Path) -> list[str]:
+    """Every file that has a history, the latest to be touched first."""
+    journals = (root / STATE_FOLDER / "history").glob("*.jsonl")
+    last = [step for journal in journals for step in _steps_in(journal)[-1:]]
+    return [step.path for step in sorted(last, key=lambda step: step.time, reverse=True)]
+
+
+def _steps_in(journal: Path) -> list[Step]:
+    steps = []
+    for line in journal.read_bytes().splitlines() if journal.exists() else ():
+        try:
+            fields = json.loads(line)
+            steps.append(Step(*(str(fields[name]) for name in Step.__match_args__)))
+        except (ValueError, KeyError, TypeError):
+            continue
+    return steps
+
+
 class History:
     def __init__(self, root: Path, path: str) -> None:
         self._path = path
@@ -44,14 +62,7 @@ class History:
         self._journal = root / STATE_FOLDER / "history" / f"{name}.jsonl"
 
     def steps(self) -> list[Step]:
-        steps = []
-        for line in self._journal.read_bytes().splitlines() if self._journal.exists() else ():
-            try:
-                fields = json.loads(line)
-                steps.append(Step(*(str(fields[name]) for name in Step.__match_args__)))
-            except (ValueError, KeyError, TypeError):
-                continue
-        return steps
+        return _steps_in(self._journal)
 
     def keep(self, content: bytes) -> Path:
         """The caller holds the lock on the state folder, as for `record`."""

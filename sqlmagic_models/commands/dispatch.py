@@ -15,6 +15,11 @@ from sqlmagic_models.parsing.inputs import Invocation
 from sqlmagic_models.workspace import Workspace
 
 _SYNONYMS = {"list": "ls", "source snapshot-freshness": "source freshness"}
+_CELLS = """\
+  %%dbt             Preview a scratch query.
+  %%dbt KIND NAME   Save a seed, test, macro, snapshot, analysis or yaml file.
+  %%model NAME      Save a model and preview it. For the options of cells: %model --help
+  %model NAME       Load a file into the cell."""
 
 
 def read_line(words: Sequence[str], program: str) -> tuple[Verb, dict[str, Any]]:
@@ -31,7 +36,8 @@ def read_line(words: Sequence[str], program: str) -> tuple[Verb, dict[str, Any]]
     if not words or words[0] in ("--help", "-h", "help"):
         listed = [f"  {n:<18}{v.summary}" for n, v in verbs.items() if n not in _SYNONYMS]
         usage = f"Usage: {program} VERB [OPTIONS]. For a verb's options: {program} VERB --help"
-        raise HelpWantedError("\n".join([usage, "", *listed]))
+        cells = ["", _CELLS] if program.startswith("%") else []
+        raise HelpWantedError("\n".join([usage, "", *listed, *cells]))
     hint = suggest(words[0], verbs) or f"See: {program} --help"
     raise SqlmagicError(f"There is no verb '{words[0]}'.", hint=hint)
 

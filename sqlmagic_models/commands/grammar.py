@@ -59,6 +59,10 @@ class Verb:
         try:
             parser = command.make_parser(click.Context(command))
             values, extra, order = parser.parse_args(list(self._repeating_flags(words)))
+        except click.NoSuchOption as error:
+            known = (name for p in self.parameters for name in p.opts if name.startswith("--"))
+            hint = suggest(error.option_name, known) or f"See: {program} --help"
+            raise SqlmagicError(f"There is no option {error.option_name}.", hint=hint) from None
         except click.UsageError as error:
             raise SqlmagicError(error.format_message(), hint=f"See: {program} --help") from None
         if extra:
@@ -114,14 +118,13 @@ class Verb:
             try:
                 if name in given or name in standing:
                     value = given[name] if name in given else standing[name]
-                    value = (
-                        list(_flattened(value))
-                        if parameter.multiple or parameter.nargs == -1
-                        else value
-                    )
+                    if parameter.multiple or parameter.nargs == -1:
+                        value = _names(value, may_be_empty=name not in ("select", "selectors"))
                 else:
                     value, _ = parameter.consume_value(context, {})
                 value = parameter.process_value(context, value)
+            except click.MissingParameter:
+                raise SqlmagicError(f"Expected {parameter.make_metavar(context)}.") from None
             except click.UsageError as error:
                 raise SqlmagicError(error.format_message()) from None
             if parameter.expose_value:
@@ -137,15 +140,25 @@ def _unwrapped(value: Any) -> Any:
     return value.value if isinstance(value, PythonValue) else value
 
 
+def _names(value: Any, *, may_be_empty: bool) -> list[Any]:
+    """The words for one option, flattened: each may be a list from Python, a column, and so on."""
+    words = [list(_flattened(word)) for word in _as_list(value)]
+    # What was meant as a few names would otherwise select the whole project.
+    if not may_be_empty and not all(any(str(name).strip() for name in word) for word in words):
+        raise SqlmagicError("A selection is empty.", hint="To select everything, leave it out.")
+    return [name for word in words for name in word]
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
 def _flattened(value: Any) -> Iterator[Any]:
-    if isinstance(value, str) or not isinstance(value, Iterable):
-        yield value
-    else:
+    if isinstance(value, Iterable) and not isinstance(value, str):
         for item in value:
-            # An empty list of names would otherwise select the whole project.
-            if isinstance(item, list | tuple | set) and not item:
-                raise SqlmagicError("A list of names is empty.")
             yield from _flattened(item)
+    elif value is not None:
+        yield value
 
 
 def verb(

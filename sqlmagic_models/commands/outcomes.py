@@ -76,7 +76,7 @@ class Rows(Outcome):
             return json.dumps(records, default=str, ensure_ascii=False)
         if self.format == "csv" or frame.empty:
             return frame.to_csv(index=False).rstrip("\n")
-        return frame.to_string(index=False, float_format=str)
+        return frame.astype(object).where(frame.notna(), "NULL").map(str).to_string(index=False)
 
 
 @dataclass
@@ -94,7 +94,14 @@ class Listing(Outcome):
         return "\n".join(self.lines)
 
 
-class Sql(str):
+class Text(str):
+    """A `str` that a notebook shows as it is, not as a literal."""
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+
+class Sql(Text):
     """A `str` that a notebook shows highlighted."""
 
     def _repr_html_(self) -> str:
@@ -104,9 +111,6 @@ class Sql(str):
 
         # Jupyter styles these classes itself, in both of its themes.
         return highlight(self, SqlLexer(), HtmlFormatter())
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
 
 
 @dataclass
@@ -118,6 +122,17 @@ class Code(Outcome):
 
     def text(self) -> str:
         return self.code
+
+
+@dataclass
+class Plan(Outcome):
+    drawing: str
+
+    def value(self) -> Text:
+        return Text(self.drawing)
+
+    def text(self) -> str:
+        return self.drawing
 
 
 @dataclass

@@ -8,7 +8,7 @@ import click
 
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.options import value
-from sqlmagic_models.commands.outcomes import Outcome, Rows
+from sqlmagic_models.commands.outcomes import Outcome, Plan, Rows
 from sqlmagic_models.execution.preview import previewing
 from sqlmagic_models.execution.rows import PREVIEW_ROWS, Extent, node_rows, scratch_rows
 from sqlmagic_models.nodes import Node
@@ -16,6 +16,9 @@ from sqlmagic_models.parsing.file_nodes import query_node
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+# What `explain` gives is a drawing, which a DataFrame would cut short.
+_PLAN_COLUMNS = (["explain_key", "explain_value"], ["QUERY PLAN"])
 
 
 def _limit(call: Call) -> int | None:
@@ -43,8 +46,14 @@ def scratch_query(call: Call, sql: str) -> Outcome:
         rehearsal=not call["write"],
     )
     if table is None:
-        call.say(f"Done on {call.target}.")
+        undone = "" if call["write"] else " Nothing was changed: that takes --write."
+        call.say(f"Done on {call.target}, with no rows to show.{undone}")
+        if call["out"]:
+            call.say(f"`{call['out']}` was not set.", "warn")
         return Outcome()
+    if table.column_names in _PLAN_COLUMNS and not call["out"]:
+        call.say(f"The plan on {call.target}.")
+        return Plan("\n".join(map(str, table.columns[-1].to_pylist())))
     return shown(call, table)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import glob
+import os
 import shutil
 from pathlib import Path
 
@@ -38,21 +40,24 @@ def init(call: Call) -> Outcome:
 
 @verb("use", argument("path", required=False), common=(*OPENING, QUIET), needs_project=False)
 def use(call: Call) -> Outcome:
-    """Open a project. Later commands use it, with the target and vars that are given here."""
+    """Open a project for later commands, with a target and vars."""
     if (root := find_root(call["path"])) is None:
         raise SqlmagicError(
-            f"There is no {PROJECT_FILE} in this folder or above it.", hint="Give its path."
+            f"There is no {PROJECT_FILE} in this folder or above it.",
+            hint="Give its path, or make a project with: %dbt init NAME",
         )
     return _open(call, root, "Opened")
 
 
 def _open(call: Call, root: Path, done: str) -> Opened:
-    defaults = {
-        str(option.name): call[str(option.name)] for option in OPENING if call[str(option.name)]
-    }
+    names = (str(option.name) for option in OPENING)
+    # A copy, so that a dict which the notebook changes later does not change the project's vars.
+    defaults = {name: copy.deepcopy(call[name]) for name in names if call[name]}
     inputs = Inputs(root)
     inputs.begin(Invocation(**defaults))
     call.say(f"{done} the project {root_name(inputs)}, on {current_target(inputs)}.")
+    if call.door.is_shell and root != find_root(None):
+        call.say(f"To work on it, go to {os.path.relpath(root)} or give it as --project-dir.")
     return Opened(root, defaults)
 
 
@@ -82,7 +87,7 @@ def debug(call: Call) -> Outcome:
 
 @verb("clean")
 def clean(call: Call) -> Outcome:
-    """Delete the project's `clean-targets`. Its own files and their history are never deleted."""
+    """Delete the project's `clean-targets`, but never its own files."""
     root, inputs = call.workspace.root, call.inputs
     configured = root_setting(inputs, "clean-targets")
     patterns = (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
@@ -20,10 +20,10 @@ from sqlmagic_models.execution.built import Ancestry, BuiltRecord
 from sqlmagic_models.execution.preview import build_command
 from sqlmagic_models.execution.rows import Extent, fetch
 from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.insight.failures import failing_rows, labelled
-from sqlmagic_models.nodes import ANALYSIS, REFERABLE, SOURCE, TEST, Node, Ref, SourceRef
+from sqlmagic_models.insight.failures import compared_rows, failing_rows, labelled
+from sqlmagic_models.nodes import ANALYSIS, REFERABLE, SOURCE, TEST, UNIT_TEST, Node, Ref, SourceRef
 from sqlmagic_models.parsing.packages import root_name
-from sqlmagic_models.parsing.references import resolve
+from sqlmagic_models.parsing.references import links, resolve
 
 WRITE = flag("--write", help="Allow statements that change the warehouse.")
 
@@ -38,13 +38,21 @@ def one_node(call: Call, kinds: Collection[str]) -> Node:
         except SqlmagicError:
             pass
     nodes = call.selected(kinds)
-    nodes = [node for node in nodes if node.resource_type != TEST] or nodes
+    nodes = [node for node in nodes if node.resource_type not in (TEST, UNIT_TEST)] or nodes
     if len(nodes) != 1:
         names = ", ".join(node.label for node in nodes[:6]) or "none"
         raise SqlmagicError(
             f"Name one node: '{' '.join(call.selectors)}' selects {len(nodes)} ({names})."
         )
     return nodes[0]
+
+
+def own_tests(call: Call, node: Node) -> list[Node]:
+    """Not the generic tests of other nodes, such as a `relationships` that points at this one."""
+    dag = call.dag
+    children = (dag.nodes[child] for child in dag.children(node.unique_id))
+    tests = (child for child in children if child.resource_type == TEST)
+    return [test for test in tests if not test.test or test.test.attached_to == node.unique_id]
 
 
 @verb(
@@ -100,46 +108,48 @@ def source(call: Call) -> Outcome:
 def _relation_rows(call: Call, node: Node) -> Outcome:
     if node.problem:
         raise node.problem.at()
-    warehouse = call.runtime.warehouse
 
     def read() -> object:
-        with warehouse.connection() as connection:
-            try:
-                return fetch(connection, f"select * from {node.relation}", extent(call))
-            except WarehouseError:
-                if node.resource_type == SOURCE or connection.find(node.relation):
-                    raise
-        message = f"'{node.label}' has not been built on {call.target}."
-        raise SqlmagicError(
-            message,
-            hint=f"Build it with: {build_command(node, with_parents=bool(node.references))}",
-        )
+        with call.runtime.warehouse.connection() as connection:
+            return fetch(connection, f"select * from {node.relation}", extent(call))
 
-    return shown(call, interruptibly(warehouse, read))
+    return _read(call, read, [node])
+
+
+def _read(call: Call, read: Callable[[], object], needed: Sequence[Node]) -> Outcome:
+    """If the warehouse refuses because one of `needed` is not built, the error says so."""
+    warehouse = call.runtime.warehouse
+    try:
+        return shown(call, interruptibly(warehouse, read))
+    except WarehouseError:
+        with warehouse.connection() as connection:
+            ours = (node for node in needed if node.has_relation and node.resource_type != SOURCE)
+            if not (absent := next((n for n in ours if not connection.find(n.relation)), None)):
+                raise
+    raise SqlmagicError(
+        f"'{absent.label}' has not been built on {call.target}.",
+        hint=f"Build it with: {build_command(absent, with_parents=bool(absent.references))}",
+    )
 
 
 @verb("failures", *SELECTION, *ROWS)
 def failures(call: Call) -> Outcome:
     """A test's failing rows, or the whole rows of a model that fail any of its tests."""
-    node, runtime, dag = one_node(call, [*REFERABLE, SOURCE, TEST]), call.runtime, call.dag
+    node = one_node(call, [*REFERABLE, SOURCE, TEST, UNIT_TEST])
+    runtime, dag = call.runtime, call.dag
+    if node.resource_type == UNIT_TEST:
+        return _read(call, lambda: compared_rows(runtime, node, extent(call)), [])
     if node.resource_type == TEST:
-        return shown(
-            call,
-            interruptibly(runtime.warehouse, lambda: failing_rows(runtime, node, extent(call))),
-        )
+        tested = links(call.inputs, node).parents
+        return _read(call, lambda: failing_rows(runtime, node, extent(call)), tested)
     if problem := dag.problem(dag.nodes[node.unique_id]):
         raise problem.at()
-    children = (dag.nodes[child] for child in dag.children(node.unique_id))
-    tests = [
-        c
-        for c in children
-        if c.resource_type == TEST and (not c.test or c.test.attached_to == node.unique_id)
-    ]
+    tests = own_tests(call, node)
 
     def gather() -> object:
         found = [(test.name, failing_rows(runtime, test, extent(call), node)) for test in tests]
         failed = [(name, table) for name, table in found if table is not None]
-        call.say(f"{len(failed)} of the {len(tests)} tests of {node.label} fail.")
+        call.say(f"Failing tests of {node.label}: {len(failed)} of {len(tests)}.")
         if not failed and not node.is_ephemeral:  # no rows, but the model's columns
             with runtime.warehouse.connection() as connection:
                 failed = [
@@ -147,4 +157,4 @@ def failures(call: Call) -> Outcome:
                 ]
         return labelled(failed)
 
-    return shown(call, interruptibly(runtime.warehouse, gather))
+    return _read(call, gather, [node])

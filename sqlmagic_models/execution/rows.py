@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
@@ -11,8 +13,10 @@ from typing import TYPE_CHECKING, Any
 from sqlmagic_models import frames, sqltext
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.execution.effects import change_made_by, is_plain_query
 from sqlmagic_models.execution.materializations.seed import seed_of
 from sqlmagic_models.nodes import SEED
+from sqlmagic_models.parsing.packages import resource_folders, root_name
 from sqlmagic_models.relations import Relation, quote
 from sqlmagic_models.warehouses import Connection
 
@@ -22,7 +26,7 @@ if TYPE_CHECKING:
 PREVIEW_ROWS = 100
 MAX_ROWS = 5_000_000
 
-_READING_WORDS = frozenset({"describe", "desc", "show", "summarize", "explain", "pragma"})
+_MISSING_TABLE = re.compile(r'(?:Table with name|relation) "?(.+?)"? does not exist')
 _BEFORE_TABLE = frozenset(
     {"from", "join", "pivot", "unpivot", "describe", "summarize", "table", "using"}
 )
@@ -42,7 +46,7 @@ class Extent:
 def fetch(connection: Connection, statement: str, extent: Extent) -> pa.Table:
     """With a limit, one row more than it, which shows that there are more."""
     bound = (extent.max_rows or None) if extent.limit is None else extent.limit
-    if bound is not None and sqltext.is_query(statement):
+    if bound is not None and is_plain_query(statement):
         statement = f"select * from {sqltext.enclosed(statement)} as preview limit {bound + 1}"
     table = connection.fetch(statement)
     if extent.limit is None and bound is not None and table.num_rows > bound:
@@ -57,22 +61,30 @@ def node_rows(compiled: Compiled, extent: Extent, namespace: Mapping[str, Any]) 
     connection, node = compiled.scope.connection(), compiled.node
     if node.resource_type == SEED:
         return _seed_rows(compiled, extent)
-    if not sqltext.is_query(compiled.statement):
-        word = sqltext.first_word(compiled.statement)
-        raise SqlmagicError(
-            f"A {node.resource_type} is a `select` query, but this starts with `{word}`."
-        )
+    if not is_plain_query(compiled.statement):
+        word = change_made_by(compiled.statement) or sqltext.first_word(compiled.statement)
+        raise SqlmagicError(f"Expected a `select` query, but found `{word}`.")
     try:
         return fetch(connection, compiled.query, extent)
     except WarehouseError as error:
-        for name in _frames_named(compiled.body, namespace):
-            if name.lower() in error.message.splitlines()[0].lower():
+        missing = _MISSING_TABLE.search(error.message)
+        for name, variable in _frames_named(compiled.body, namespace).items():
+            if missing and missing[1].lower() == name.lower():
                 raise error.changed(
-                    message=f"'{name}' is a DataFrame, which no other run could read.",
-                    hint=f"Make it a seed with `%dbt seed {name} --from {name}` and ref() that,"
-                    " or write the query in %%dbt and use `%dbt promote`.",
+                    message=f"'{variable}' is a DataFrame, which no other run could read.",
+                    hint=_how_to_seed(compiled, variable),
                 ) from None
         raise
+
+
+def _how_to_seed(compiled: Compiled, variable: str) -> str:
+    inputs = compiled.scope.inputs
+    folder = next(iter(resource_folders(inputs, root_name(inputs), SEED)), "seeds")
+    path = os.path.relpath(inputs.root / folder / f"{variable}.csv")
+    return (
+        f"Make it a seed with {variable}.to_csv({path!r}, index=False),"
+        f" and select from {{{{ ref('{variable}') }}}}."
+    )
 
 
 def _seed_rows(compiled: Compiled, extent: Extent) -> pa.Table:
@@ -95,12 +107,17 @@ def scratch_rows(
     connection.reads_working_folder = True
     statements = sqltext.statements(compiled.body)
     if connection.rehearsing and (
-        words := [sqltext.first_word(s) for s in statements if not _only_reads(s)]
+        change := next(filter(None, map(change_made_by, statements)), "")
     ):
-        hint = "Add --write to run it, or make it a model."
         raise SqlmagicError(
-            f"A scratch query changes nothing, so it does not run `{words[0]}`.", hint=hint
+            f"A scratch query changes nothing, so it does not run `{change}`.",
+            hint="Add --write to run it.",
         )
+    # Before any runs: one that needs a parent built makes the whole query start again.
+    runnable = [
+        compiled.with_parents(sql) if is_plain_query(sql) else scope.runnable(sql)
+        for sql in statements
+    ]
     with ExitStack() as exposed:
         for name, variable in _frames_named(compiled.body, namespace).items():
             if _is_table(compiled, name):
@@ -109,20 +126,16 @@ def scratch_rows(
                 exposed.enter_context(
                     connection.expose(name, frames.to_arrow(variable, namespace[variable]))
                 )
-        for number, statement in enumerate(statements, 1):
-            sql = (
-                compiled.with_parents(statement)
-                if sqltext.is_query(statement)
-                else scope.runnable(statement)
-            )
-            if number == len(statements) and _only_reads(statement):
+        for number, sql in enumerate(runnable, 1):
+            if number == len(runnable) and _gives_rows(sql):
                 return fetch(connection, sql, extent)
             connection.execute(sql)
     return None
 
 
-def _only_reads(statement: str) -> bool:
-    return sqltext.is_query(statement) or sqltext.first_word(statement) in _READING_WORDS
+def _gives_rows(statement: str) -> bool:
+    is_plan = sqltext.first_word(statement) == "explain"
+    return is_plan or is_plain_query(statement) or not change_made_by(statement)
 
 
 def _is_table(compiled: Compiled, name: str) -> bool:

@@ -9,6 +9,7 @@ from sqlmagic_models.compilation.compiler import Compiled, compile_node
 from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.execution.executor import run_sql_header
 from sqlmagic_models.execution.rows import Extent, fetch
+from sqlmagic_models.execution.unit_tests import trial
 from sqlmagic_models.nodes import Node
 from sqlmagic_models.parsing.macros import dispatched_macro, visible_macro
 from sqlmagic_models.sqltext import enclosed
@@ -45,6 +46,12 @@ def failing_rows(
             if not any(warns or fails for _, warns, fails in verdicts):
                 return None
             return fetch(connect(), _whole_rows(compiled, subject), extent)
+
+
+def compared_rows(runtime: Runtime, unit_test: Node, extent: Extent) -> pa.Table:
+    """The rows that a unit test gets and those that it expects, told apart by a first column."""
+    with runtime.lazy_connection(rehearsal=True) as connect:
+        return fetch(connect(), trial(runtime, unit_test, connect).both, extent)
 
 
 def _whole_rows(compiled: Compiled, subject: Node) -> str:

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
+from IPython.core.magic import (
+    Magics,
+    line_cell_magic,
+    magics_class,
+    needs_local_scope,
+    no_var_expand,
+)
 from IPython.display import display
 
+from sqlmagic_models.authoring.destinations import KINDS
 from sqlmagic_models.authoring.guard import Seen
 from sqlmagic_models.commands import VERBS
 from sqlmagic_models.commands.call import Door
@@ -18,8 +26,9 @@ from sqlmagic_models.commands.dispatch import perform, read_line
 from sqlmagic_models.commands.grammar import HelpWantedError, Verb
 from sqlmagic_models.commands.outcomes import Loaded, Opened, Outcome, Rows
 from sqlmagic_models.commands.progress import ProgressLines
-from sqlmagic_models.errors import Place, SqlmagicError
+from sqlmagic_models.errors import Place, SqlmagicError, suggest
 from sqlmagic_models.frames import to_frame
+from sqlmagic_models.memo import same
 from sqlmagic_models.nodes import CELL
 from sqlmagic_models.notebook.words import split_line
 from sqlmagic_models.project import Project
@@ -39,13 +48,15 @@ class DbtMagics(Magics):
 
     @line_cell_magic
     @no_var_expand
-    def dbt(self, line: str, cell: str | None = None) -> Any:
+    @needs_local_scope
+    def dbt(self, line: str, cell: str | None = None, local_ns: Any = None) -> Any:
         """Run a dbt verb, or as a cell a scratch query. See `%dbt --help`."""
         with _reporting(in_cell=cell is not None):
-            words = split_line(line, self.shell.user_ns)
+            variables = ChainMap(local_ns or {}, self.shell.user_ns)  # a function's come first
+            words = split_line(line, variables)
             if cell is None:
-                return self._perform(*read_line(words, "%dbt"))
-            verb = VERBS["save" if words and not words[0].startswith("-") else "scratch"]
+                return self._perform(*read_line(words, "%dbt"), variables)
+            verb = _cell_verb(words)
             return self._perform(verb, verb.read_words(words, "%%dbt") | {"text": cell})
 
     @line_cell_magic
@@ -63,8 +74,11 @@ class DbtMagics(Magics):
                 )
             return self._perform(VERBS["load"], VERBS["load"].read_words(words, "%model"))
 
-    def _perform(self, verb: Verb, given: dict[str, Any]) -> Any:
-        door = Door(ProgressLines(print), waits_for_artifacts=False, namespace=self.shell.user_ns)
+    def _perform(
+        self, verb: Verb, given: dict[str, Any], variables: Mapping[str, Any] | None = None
+    ) -> Any:
+        variables = variables or self.shell.user_ns
+        door = Door(ProgressLines(print), waits_for_artifacts=False, namespace=variables)
         outcome = perform(verb, given, self._workspace_for(verb, given), door)
         value = self._take(outcome, given)
         if outcome.error:
@@ -95,9 +109,22 @@ class DbtMagics(Magics):
     def _workspace(self, root: Path | None, defaults: dict[str, Any]) -> Workspace:
         key = (root, repr({name: value for name, value in defaults.items() if name != "vars"}))
         known = self._workspaces.get(key)
-        if known is None or known.defaults != defaults:
+        if known is None or not same(known.defaults, defaults):
+            if known:
+                known.close()
             known = self._workspaces[key] = Workspace(root, defaults, self._seen)
         return known
+
+
+def _cell_verb(words: list[str]) -> Verb:
+    if not words or words[0].startswith("-"):
+        return VERBS["scratch"]
+    if (word := words[0]) in KINDS:
+        return VERBS["save"]
+    if word in VERBS and not VERBS[word].takes_cell:
+        raise SqlmagicError(f"`{word}` takes no cell.", hint=f"Use one percent sign: %dbt {word}")
+    hint = suggest(word, KINDS) or f"The kinds are {', '.join(KINDS)}."
+    raise SqlmagicError(f"'{word}' is not a kind of file that a cell can save.", hint=hint)
 
 
 @contextmanager

@@ -1,0 +1,84 @@
+"""A password or a DBT_ENV_SECRET_* value is in no output, repr, traceback, cache or artifact."""
+
+import contextlib
+import logging
+import socket
+import traceback
+
+import pytest
+
+from sqlmagic_models import Project, SqlmagicError
+from sqlmagic_models.cli import main
+
+SECRET = "hunter2-swordfish"
+FROM_ENVIRONMENT = "{{ env_var('DBT_ENV_SECRET_X') }}"
+COMMANDS = ("debug", "parse", "ls", "compile", "build", "results")
+
+
+@pytest.fixture
+def exposed(capsys, caplog):
+    """Runs commands through the shell and Python, and gives all that they showed or wrote."""
+    caplog.set_level(logging.DEBUG, "sqlmagic_models")
+
+    def run(site):
+        seen = []
+
+        def attempt(action):
+            try:
+                seen.append(repr(action()))
+            except SqlmagicError as error:
+                seen.extend([*traceback.format_exception(error), repr(error), repr(vars(error))])
+                seen.append(repr(error.__context__))
+
+        project = site.project
+        for name in COMMANDS:
+            main([name, "--debug", "--project-dir", str(site.root)])
+            attempt(getattr(project, name))
+        attempt(lambda: Project(site.root))
+        attempt(lambda: project.show("m"))
+        attempt(lambda: project.model("new", "select 1"))
+        project.close()
+        for folder in ("target", ".sqlmagic", "logs"):
+            for path in (site.root / folder).rglob("*"):
+                with contextlib.suppress(IsADirectoryError):
+                    seen.append(path.read_text())
+        return "\n".join([*seen, *capsys.readouterr(), caplog.text])
+
+    return run
+
+
+@pytest.mark.parametrize("password", [SECRET, FROM_ENVIRONMENT])
+def test_a_failed_connection(duck, exposed, monkeypatch, password):
+    if password != SECRET:
+        monkeypatch.setenv("DBT_ENV_SECRET_X", SECRET)
+    duck.models(m="select 1")
+    with socket.socket() as unanswered:  # ours, and not listening
+        unanswered.bind(("127.0.0.1", 0))
+        duck.output = {"type": "postgres", "host": "127.0.0.1", "user": "u", "dbname": "d"}
+        duck.profile(port=unanswered.getsockname()[1], schema="s", password=password, retries=0)
+        shown = exposed(duck)
+    assert "refused" in shown and SECRET not in shown
+
+
+def test_a_secret_that_the_warehouse_repeats(duck, exposed, monkeypatch):
+    monkeypatch.setenv("DBT_ENV_SECRET_X", SECRET)
+    duck.models(m="select 1")
+    duck.profile(path=f"absent/{FROM_ENVIRONMENT}/x.duckdb")
+    shown = exposed(duck)
+    assert "absent/*****/" in shown and SECRET not in shown
+
+
+@pytest.mark.parametrize("written", ["'{}", "*{}", "!{} x", "{}: x: y", "@{}", '"{{{{ {}"'])
+def test_an_error_on_the_line_of_a_password(duck, exposed, written):
+    lines = ["shop:", " target: dev", " outputs:", "  dev:", "   type: duckdb", "   password: "]
+    duck.write({"profiles.yml": "\n".join(lines) + written.format(SECRET)})
+    shown = exposed(duck)
+    assert "profiles.yml" in shown and "swordfish" not in shown
+
+
+def test_a_model_cannot_read_one(duck, exposed, monkeypatch):
+    monkeypatch.setenv("DBT_ENV_SECRET_X", SECRET)
+    duck.profile(password=FROM_ENVIRONMENT)
+    duck.models(m=f"select '{FROM_ENVIRONMENT}'", n="{{ print(target) }} select $${{ target }}$$")
+    shown = exposed(duck)
+    assert "DBT_ENV_SECRET_X" in shown and SECRET not in shown

@@ -1,0 +1,127 @@
+"""No cell destroys newer work: each row of the table in docs/notebook.md, in real kernels."""
+
+import re
+
+from tests.support.kernel import Kernel
+
+
+def cell(number, options="", name="m"):
+    return f"%%model {name} {options}\nselect {number} as n"
+
+
+def held(site, name="m"):
+    return int((site.root / f"models/{name}.sql").read_text().split()[1])
+
+
+def offered_hash(output):
+    return re.search(r"--overwrite (\w+)", output.text)[1]
+
+
+def test_an_absent_file_is_created_as_typed(kernel, duck):
+    body = "{# né #}\n\tselect  {{ 1 }} as n, '$x {y}' as s  \n-- the end\n"
+    assert "Created models/a/b/m.sql." in kernel.run(f"%%model a/b/m\n{body}").printed
+    assert (duck.root / "models/a/b/m.sql").read_bytes() == body.encode()
+
+
+def test_a_file_that_is_the_same_as_the_cell_is_not_touched(kernel, duck):
+    duck.write({"models/m.sql": b"select 1 as n\r\n\r\n"})
+    path = duck.root / "models/m.sql"
+    before = path.stat()
+    assert "is unchanged" in kernel.run(cell(1)).printed
+    assert (path.stat().st_mtime_ns, path.stat().st_ino) == (before.st_mtime_ns, before.st_ino)
+
+
+def test_a_file_as_this_kernel_saved_it_is_replaced_with_a_diff(kernel, duck):
+    kernel.run(cell(1))
+    assert "-select 1 as n\n+select 2 as n" in kernel.run(cell(2)).printed
+    kernel.run(cell(1))  # going back is an edit like any other
+    assert held(duck) == 1
+
+
+def test_a_file_as_this_kernel_loaded_it_is_replaced(kernel, duck):
+    duck.write({"models/deep/m.sql": "select 1 as n\n"})
+    before = (duck.root / "models/deep/m.sql").stat().st_mtime_ns
+    assert kernel.run("%model m").next_input == "%%model m\nselect 1 as n"
+    assert (duck.root / "models/deep/m.sql").stat().st_mtime_ns == before
+    assert "Saved models/deep/m.sql" in kernel.run(cell(2)).printed
+    assert held(duck, "deep/m") == 2
+
+
+def test_an_earlier_version_is_only_a_draft(kernel, duck):
+    kernel.run(cell(1))
+    duck.models(m="select 2 as n")
+    output = kernel.run(cell(1, "--build -o rows"))
+    assert "earlier version" in output.printed and "draft" in output.printed
+    assert kernel.value("rows.n.tolist()") == [1]
+    assert (held(duck), duck.relations()) == (2, {})
+    kernel.run(cell(1, f"--overwrite {offered_hash(output)}"))
+    assert held(duck) == 1
+
+
+def test_a_file_that_was_never_loaded_is_kept(kernel, duck):
+    duck.models(m="select 1 as n")
+    error = kernel.fail(cell(2)).error
+    assert "never loaded" in error and "%model m" in error and "+select 2 as n" in error
+    assert held(duck) == 1
+
+
+def test_a_file_changed_elsewhere_is_kept_and_overwrite_works_once(kernel, duck):
+    kernel.run(cell(1))
+    duck.models(m="select 2 as n")
+    refused = kernel.fail(cell(3))
+    assert "changed elsewhere" in refused.error and held(duck) == 2
+    overwrite = f"--overwrite {offered_hash(refused)}"
+    kernel.run(cell(3, overwrite))
+    assert held(duck) == 3
+    duck.models(m="select 4 as n")
+    kernel.fail(cell(5, overwrite))
+    assert held(duck) == 4
+
+
+def test_two_kernels_and_a_restart(kernel, duck):
+    kernel.run(cell(1))
+    with Kernel(duck.root) as other:
+        assert "+select 2 as n" in other.run(cell(2)).printed  # as an earlier kernel saved it
+        assert "changed elsewhere" in kernel.fail(cell(3)).error
+        assert "earlier version" in kernel.run(cell(1)).printed
+        duck.models(loaded="select 1 as n", edited="select 1 as n")
+        other.run("%model loaded")
+        other.run("%model edited")
+        duck.models(edited="select 7 as n")
+
+        other.restart()
+        assert "earlier version" in other.run(cell(1)).printed
+        assert held(duck) == 2
+        other.run(cell(4))
+        other.run(cell(5, name="loaded"))
+        other.fail(cell(6, name="edited"))
+    assert [held(duck, name) for name in ("m", "loaded", "edited")] == [4, 5, 7]
+
+
+def test_line_ends_byte_order_mark_and_mode_are_kept(kernel, duck):
+    duck.write({"models/m.sql": b"\xef\xbb\xbfselect\r\n1 as n\r\n"})
+    path = duck.root / "models/m.sql"
+    path.chmod(0o640)
+    kernel.run(kernel.run("%model m").next_input.replace("1", "2"))
+    assert path.read_bytes() == b"\xef\xbb\xbfselect\r\n2 as n\r\n"
+    assert path.stat().st_mode & 0o777 == 0o640
+
+
+def test_sql_that_fails_and_drafts_never_reach_a_file(kernel, duck):
+    kernel.run(cell(1))
+    for name in ("m", "new"):
+        for body in ("select {{ 1", "select nope", "select * from {{ ref('x') }}", "drop table t"):
+            kernel.fail(f"%%model {name}\n{body}")
+        assert "draft" in kernel.run(cell(2, "--draft", name)).printed
+    assert held(duck) == 1
+    assert kernel.run("listed = %dbt ls") and kernel.value("list(listed.name)") == ["m"]
+
+
+def test_undo_walks_back_through_the_versions(kernel, duck):
+    duck.models(m="select 1 as n")
+    kernel.run(cell(2, f"--overwrite {offered_hash(kernel.fail(cell(2)))}"))
+    kernel.run(cell(3))
+    for expected in (2, 1):
+        kernel.run("%dbt undo m")
+        assert held(duck) == expected
+    assert "no earlier version" in kernel.fail("%dbt undo m").error
