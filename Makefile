@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# dbt's adapter suite needs dbt-core, whose pins must not hold back the main environment.
+SUITE := .venv/adapter-suite
 # Kernels that the tests and the demo start must be this environment's.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo lab test check
+.PHONY: demo lab test test-own test-adapter check
 
 demo: .venv/ready
 	$(BIN)/jupyter nbconvert --execute --to html --output-dir build example_notebooks/wikipedia.ipynb
@@ -13,9 +15,15 @@ demo: .venv/ready
 lab: .venv/ready
 	$(BIN)/jupyter lab --ip 127.0.0.1 example_notebooks
 
-test: .venv/ready
+test: test-own test-adapter
+
+test-own: .venv/ready
 	sh scripts/ensure-postgres.sh
 	$(BIN)/pytest -n auto $(ARGS)
+
+test-adapter: $(SUITE)/ready
+	sh scripts/ensure-postgres.sh
+	DO_NOT_TRACK=1 $(SUITE)/bin/pytest tests/adapter_suite -n auto --dist loadscope $(ADAPTER_ARGS)
 
 check: .venv/ready
 	$(BIN)/ruff check
@@ -26,4 +34,9 @@ check: .venv/ready
 .venv/ready: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[lab,dev]'
+	touch $@
+
+$(SUITE)/ready: pyproject.toml | .venv/ready
+	test -x $(SUITE)/bin/python || $(BIN)/python -m venv $(SUITE)
+	$(SUITE)/bin/python -m pip install --quiet --only-binary :all: --editable '.[adapter-suite]'
 	touch $@
