@@ -103,9 +103,7 @@ class Memo:
         before, cell.reads = cell.reads, reads
         for read in before.keys() - reads.keys():
             read.readers.discard(cell)
-            wanted = read.readers or any(read in running for running in self._running)
-            # A current result that cost reads is kept: a command may ask for it directly.
-            if not wanted and (read.state is _State.DOUBTED or not read.reads):
+            if not read.readers and not any(read in running for running in self._running):
                 self._cells.pop(read.key, None)
                 self._observations.discard(read)
                 self._relink(read, {})

@@ -87,6 +87,10 @@ class Node:
         return self.resource_type == MODEL and self.materialized == "ephemeral"
 
     @property
+    def is_python(self) -> bool:
+        return self.file.endswith(".py")
+
+    @property
     def enabled(self) -> bool:
         return bool(self.config.get("enabled", True))
 
@@ -134,6 +138,8 @@ class Manifest:
     nodes: dict[str, Node]
     parents: dict[str, tuple[str, ...]]
     disabled: tuple[Node, ...]
+    # Tests of a node that is disabled or absent, with the parents that they do have.
+    idle_tests: tuple[tuple[Node, tuple[str, ...]], ...]
     groups: dict[str, dict[str, Any]]
     # Faults of files that no single node owns, such as YAML that does not load.
     problems: tuple[SqlmagicError, ...]

@@ -169,7 +169,8 @@ class Relation:
         return replace(self, quote_policy=self.quote_policy.updated(parts))
 
     def incorporate(self, path: Mapping[str, Any] | None = None, **changes: Any) -> Relation:
-        return replace(self, **(path or {}), **changes)
+        parts = {k: v for k, v in (path or {}).items() if k in self.path}
+        return replace(self, **parts, **changes)
 
     def replace_path(self, **path: str | None) -> Relation:
         return self.incorporate(path)

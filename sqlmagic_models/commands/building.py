@@ -21,6 +21,7 @@ from sqlmagic_models.commands.options import (
 )
 from sqlmagic_models.commands.outcomes import Outcome, Report
 from sqlmagic_models.commands.running import run_nodes, write_artifacts
+from sqlmagic_models.compilation.runtime import NEEDS_STATE
 from sqlmagic_models.errors import NodesFailedError, SqlmagicError, UnreachableError
 from sqlmagic_models.execution.artifacts import RUN_RESULTS
 from sqlmagic_models.execution.freshness import has_freshness
@@ -49,6 +50,7 @@ _KEPT_ON_RETRY = (
     "vars",
     "full_refresh",
     "empty",
+    "sample",
     "store_failures",
     "event_time_start",
     "event_time_end",
@@ -60,13 +62,17 @@ _KEPT_ON_RETRY = (
 
 
 def _built(call: Call, kinds: Sequence[str]) -> list[Node]:
-    """A sound ephemeral model has nothing to build, but a broken one is reported."""
+    """An ephemeral or blank model has nothing to build, but one that is broken is reported."""
     return [
-        node for node in call.selected(kinds) if not node.is_ephemeral or call.dag.problem(node)
+        node
+        for node in call.selected(kinds)
+        if call.dag.problem(node)
+        or node.resource_type != MODEL
+        or (node.raw_code and not node.is_ephemeral)
     ]
 
 
-@verb("run", *SELECTION, FULL_REFRESH, EMPTY, *EVENT_TIMES, *RUNNING)
+@verb("run", *SELECTION, FULL_REFRESH, EMPTY, options.SAMPLE, *EVENT_TIMES, *RUNNING)
 def run(call: Call) -> Outcome:
     """Build models, in DAG order."""
     return run_nodes(call, _built(call, [MODEL]))
@@ -79,6 +85,7 @@ def run(call: Call) -> Outcome:
     FULL_REFRESH,
     EMPTY,
     STORE_FAILURES,
+    options.SAMPLE,
     *EVENT_TIMES,
     *RUNNING,
 )
@@ -93,7 +100,7 @@ def test(call: Call) -> Outcome:
     return run_nodes(call, call.selected([TEST, UNIT_TEST]))
 
 
-@verb("seed", *SELECTION, FULL_REFRESH, *RUNNING)
+@verb("seed", *SELECTION, FULL_REFRESH, EMPTY, *RUNNING)
 def seed(call: Call) -> Outcome:
     """Load CSV files into tables."""
     return run_nodes(call, call.selected([SEED]))
@@ -117,7 +124,7 @@ def source_freshness(call: Call) -> Outcome:
 def clone(call: Call) -> Outcome:
     """Make views here of the relations that the run in --state built elsewhere."""
     if call.runtime.state is None:
-        raise SqlmagicError("clone needs --state, the folder of another run's manifest.json.")
+        raise SqlmagicError(NEEDS_STATE)
     call.runtime.state.manifest  # noqa: B018 - so that a missing file is one error
     return run_nodes(call, _built(call, REFERABLE), action=Run.clone)
 

@@ -71,6 +71,13 @@ COMMON = (
     PROJECT_DIR,
     value("--target-path", envvar="DBT_TARGET_PATH", metavar="FOLDER", help="Where artifacts go."),
     QUIET,
+    value(
+        "--log-format",
+        type=click.Choice(["text", "json"]),
+        default="text",
+        envvar="DBT_LOG_FORMAT",
+        help="How the shell prints progress.",
+    ),
     flag("--debug", "-d", envvar="DBT_DEBUG", help="Also show log() lines that lack info=true."),
     flag("--warn-error", envvar="DBT_WARN_ERROR", help="Treat warnings as errors."),
     flag(
@@ -170,6 +177,12 @@ FULL_REFRESH = flag(
     help="Rebuild incremental models and seeds from nothing.",
 )
 EMPTY = flag("--empty", envvar="DBT_EMPTY", help="Read no rows from refs and sources.")
+SAMPLE = value(
+    "--sample",
+    envvar="DBT_SAMPLE",
+    metavar="SPAN",
+    help="Read only this much of parents with an event_time: '3 days' or '{start: X, end: Y}'.",
+)
 STORE_FAILURES = flag(
     "--store-failures",
     envvar="DBT_STORE_FAILURES",

@@ -71,9 +71,9 @@ def _failure(call: Call, results: Sequence[NodeResult]) -> SqlmagicError | None:
     if test:
         subject = call.dag.nodes.get(test.test.attached_to) if test.test else None
         hint = f"See the rows with: %dbt failures {(subject or test).label}"
-    return NodesFailedError(
-        listed(heading, (f"{r.node.label}: {r.message}" for r in failed)), hint=hint
-    )
+    # dbt's exit code is 2 for what does not parse, and 1 for what fails when it runs.
+    kind = SqlmagicError if any(result.node.problem for result in failed) else NodesFailedError
+    return kind(listed(heading, (f"{r.node.label}: {r.message}" for r in failed)), hint=hint)
 
 
 def listed(heading: str, problems: Iterable[str]) -> str:

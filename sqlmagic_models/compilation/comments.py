@@ -3,32 +3,45 @@
 from __future__ import annotations
 
 import json
+from typing import Any
 
-from sqlmagic_models.errors import Place, SqlmagicError
+from sqlmagic_models.errors import Place
+from sqlmagic_models.memo import memoised
 from sqlmagic_models.nodes import Node
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macro_scope import MacroScope
 from sqlmagic_models.parsing.node_dicts import node_dict
-from sqlmagic_models.parsing.packages import root_name, root_setting
+from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.profiles import PROJECT_FILE, project_yaml, public_target
+from sqlmagic_models.templating.blocks import Block
 from sqlmagic_models.templating.helpers import DBT_VERSION
+from sqlmagic_models.templating.macro import BoundMacro, Macro
 from sqlmagic_models.templating.scope import Namespace
-from sqlmagic_models.templating.template import render_text
 from sqlmagic_models.warehouses import Connection
+
+_PLACE = Place(f"{PROJECT_FILE}, query-comment")
+
+
+@memoised
+def _settings(inputs: Inputs) -> dict[str, Any]:
+    written = project_yaml(inputs, PROJECT_FILE).get("query-comment", {})
+    return written if isinstance(written, dict) else {"comment": written}
+
+
+@memoised
+def _as_macro(inputs: Inputs) -> Macro:
+    """It may `return` its text."""
+    body = str(_settings(inputs)["comment"] or "")
+    block = Block("macro", "query_comment", "", "", body, "", 1)
+    return Macro.from_block(block, root_name(inputs), PROJECT_FILE)
 
 
 def label_queries(inputs: Inputs, connection: Connection, node: Node) -> None:
-    configured = root_setting(inputs, "query-comment")
-    if "query-comment" not in project_yaml(inputs, PROJECT_FILE):
-        configured = {}
-    settings = configured if isinstance(configured, dict) else {"comment": configured}
+    settings = _settings(inputs)
     if "comment" in settings:
         scope = MacroScope(inputs, root_name(inputs))
         scope.bind(node=Namespace.of(node_dict(node)), connection_name=node.unique_id)
-        try:
-            text = render_text(str(settings["comment"] or ""), scope).strip()
-        except SqlmagicError as error:
-            raise error.at(Place(f"{PROJECT_FILE}, query-comment")) from None
+        text = str(BoundMacro(_as_macro(inputs), scope, lambda _: _PLACE)()).strip()
     else:
         target = public_target(inputs)
         names = {name: target[name] for name in ("profile_name", "target_name")}

@@ -155,6 +155,8 @@ def _render(scope: RunScope) -> Compiled:
     node = scope.node
     if node.problem:
         raise node.problem.at()
+    if node.is_python:
+        raise SqlmagicError("Python models are not supported.", Place(node.file))
     if node.test is None:
         is_scratch = node.resource_type == QUERY
         template = (

@@ -115,9 +115,10 @@ class RunScope(NodeScope):
     def _filter(self, parent: Node) -> str | None:
         if self.runtime.argument("empty") and self.node.has_relation:
             return "false"
-        if self.manner.window and (event_time := parent.config.get("event_time")):
-            return within(event_time, self.manner.window)
-        return None
+        event_time = parent.config.get("event_time")
+        sample = self.runtime.sample if self.node.has_relation else None
+        spans = [span for span in (self.manner.window, sample) if span and event_time]
+        return " and ".join(within(str(event_time), span) for span in spans) or None
 
     def _require_declared(self, reference: Ref | SourceRef, parent: Node) -> None:
         if reference in self.node.references or self.node.resource_type in (OPERATION, QUERY):

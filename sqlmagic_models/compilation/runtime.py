@@ -7,9 +7,11 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from sqlmagic_models.compilation.comments import label_queries
+from sqlmagic_models.compilation.samples import sample_span
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.events import Reporter
 from sqlmagic_models.graph.state import Artifacts
@@ -19,6 +21,8 @@ from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.parsing.sections import NODE_SECTIONS, UNREAD_SECTIONS, section
 from sqlmagic_models.relations import Relation
 from sqlmagic_models.warehouses import Connection, Warehouse
+
+NEEDS_STATE = "--state or --defer-state must name the folder of another run's manifest.json."
 
 Connect = Callable[[], Connection]
 
@@ -39,6 +43,10 @@ class Runtime:
         """One whose queries say which node they are for."""
         with self.warehouse.connection() as connection:
             label_queries(self.inputs, connection, node)
+            if self.argument("debug"):
+                connection.echo = lambda sql: self.reporter.say(
+                    f"On {node.unique_id}: {sql}", "debug"
+                )
             yield connection
 
     @contextmanager
@@ -66,6 +74,11 @@ class Runtime:
         }
 
     @functools.cached_property
+    def sample(self) -> tuple[datetime, datetime] | None:
+        written = self.argument("sample")
+        return sample_span(written, self.inputs.invocation.started_at) if written else None
+
+    @functools.cached_property
     def state(self) -> Artifacts | None:
         """The run whose relations `--defer` and `clone` use."""
         folder = self.argument("defer_state") or self.argument("state")
@@ -76,7 +89,7 @@ class Runtime:
         if not self.argument("defer") or node.resource_type not in REFERABLE:
             return node.relation
         if self.state is None:
-            raise SqlmagicError("--defer needs --state, the folder of another run's manifest.json.")
+            raise SqlmagicError(NEEDS_STATE)
         elsewhere = self.state.relation(node)
         favored = self.argument("favor_state") and node.unique_id not in self.selected
         return (

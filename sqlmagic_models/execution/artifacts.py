@@ -123,7 +123,7 @@ def result_dict(result: NodeResult) -> dict[str, Any]:
         "thread_id": result.thread,
         "execution_time": result.seconds,
         "adapter_response": {key: value for key, value in response.items() if value is not None},
-        "message": result.message,
+        "message": _message(result),
         "failures": result.failures,
         "unique_id": node.unique_id,
         "compiled": bool(result.compiled_code) or None,
@@ -132,8 +132,17 @@ def result_dict(result: NodeResult) -> dict[str, Any]:
     }
 
 
+def _message(result: NodeResult) -> str | None:
+    """Tools that read artifacts tell errors apart by dbt's opening words."""
+    if "stage" not in result.details:
+        return result.message
+    node = result.node
+    opening = f"{result.details['stage']} Error in {node.resource_type} {node.name} ({node.file})"
+    return f"{opening}\n  {result.message}"
+
+
 def _freshness_dict(result: NodeResult) -> dict[str, Any]:
-    if not result.details:
+    if "max_loaded_at" not in result.details:
         return {
             "unique_id": result.node.unique_id,
             "error": result.message,

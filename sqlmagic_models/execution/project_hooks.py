@@ -16,6 +16,20 @@ from sqlmagic_models.parsing.packages import package_folders
 from sqlmagic_models.results import SUCCESS, NodeResult
 
 
+class _Record(dict[str, Any]):
+    """In dbt these are objects, which packages turn into dictionaries."""
+
+    def to_dict(self, **_: object) -> dict[str, Any]:
+        return dict(self)
+
+
+def _record(result: NodeResult) -> _Record:
+    node = _Record(copy.deepcopy(node_dict(result.node)), compiled_code=result.compiled_code)
+    record = _Record(result_dict(result), node=node)
+    record["timing"] = list(map(_Record, record["timing"]))
+    return record
+
+
 def project_hooks(inputs: Inputs) -> list[list[Node]]:
     """Those for the start, and those for the end. Packages come before the root project."""
     root, *packages = package_folders(inputs)
@@ -34,9 +48,7 @@ def end_of_run_names(results: Sequence[NodeResult]) -> dict[str, Any]:
     places = list(dict.fromkeys((node.relation.database, node.relation.schema) for node in built))
     return {
         "results": [
-            result_dict(result) | {"node": copy.deepcopy(node_dict(result.node))}
-            for result in results
-            if result.node.resource_type != OPERATION
+            _record(result) for result in results if result.node.resource_type != OPERATION
         ],
         "schemas": list(dict.fromkeys(schema for _, schema in places)),
         "database_schemas": places,

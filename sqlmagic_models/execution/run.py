@@ -13,7 +13,7 @@ from typing import Any
 from sqlmagic_models.compilation.compiler import PLAIN, Compiled, compile_node
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.compilation.runtime import Runtime
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.events import NodeFinished, NodeStarted, RunStarted
 from sqlmagic_models.execution.artifacts import TargetFolder
 from sqlmagic_models.execution.built import Ancestry, BuiltRecord
@@ -25,13 +25,13 @@ from sqlmagic_models.execution.project_hooks import end_of_run_names, project_ho
 from sqlmagic_models.execution.scheduler import Scheduler
 from sqlmagic_models.execution.unit_tests import run_unit_test
 from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.nodes import EXPOSURE, REFERABLE, SOURCE, TEST, UNIT_TEST, Node
+from sqlmagic_models.nodes import EXPOSURE, REFERABLE, SNAPSHOT, SOURCE, TEST, UNIT_TEST, Node
 from sqlmagic_models.parsing.file_nodes import query_node
 from sqlmagic_models.parsing.macros import refuse_idle_overrides
 from sqlmagic_models.parsing.packages import project_flag
 from sqlmagic_models.parsing.references import place_of
 from sqlmagic_models.relations import Relation
-from sqlmagic_models.results import ERROR, NO_OP, SKIPPED, SUCCESS, NodeResult
+from sqlmagic_models.results import ERROR, NO_OP, RUNTIME_ERROR, SKIPPED, SUCCESS, NodeResult
 
 
 @dataclass
@@ -105,7 +105,15 @@ class Run:
         except Exception as raised:  # whatever it is, the other nodes must go on
             error = raised if isinstance(raised, SqlmagicError) else SqlmagicError(repr(raised))
             error = error if error.places else error.at(place_of(self.runtime.inputs, node))
-            result = NodeResult(node, ERROR, str(error))
+            # For a source, `error` means that it is too old.
+            result = NodeResult(
+                node,
+                RUNTIME_ERROR if node.resource_type == SOURCE else ERROR,
+                str(error),
+                details={
+                    "stage": "Database" if isinstance(error, WarehouseError) else "Compilation"
+                },
+            )
         return replace(
             result,
             message=result.message and reporter.redact(result.message),
@@ -154,7 +162,15 @@ class Run:
 
     def _rebuilt_later(self, relation: Relation) -> bool:
         done = {result.node.unique_id for result in self.results}
-        return any(node.unique_id not in done for node in self._by_relation.get(relation.key, ()))
+        waiting = (n for n in self._by_relation.get(relation.key, ()) if n.unique_id not in done)
+        return any(not (relation.is_table and self._keeps_rows(node)) for node in waiting)
+
+    def _keeps_rows(self, node: Node) -> bool:
+        refreshes = node.config.get("full_refresh")
+        refreshes = self.runtime.argument("full_refresh") if refreshes is None else refreshes
+        return node.resource_type == SNAPSHOT or (
+            node.materialized == "incremental" and not refreshes
+        )
 
     @functools.cached_property
     def _by_relation(self) -> dict[tuple[str, str], list[Node]]:
@@ -222,7 +238,10 @@ class Run:
         if not built:
             return
         try:
-            whole = dict.fromkeys((node.unique_id for node in built), not runtime.argument("empty"))
+            whole = dict.fromkeys(
+                (node.unique_id for node in built),
+                not (runtime.argument("empty") or runtime.sample),
+            )
             record = BuiltRecord(runtime.inputs.root, runtime.warehouse.target)
             record.note_built(Ancestry.of(runtime.inputs, built), whole)
         except (OSError, SqlmagicError) as error:

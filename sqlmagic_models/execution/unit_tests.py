@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -68,7 +69,7 @@ class _FixtureScope(RunScope):
         ).render()
         if name not in self.filtered:
             self.filtered[name] = fixture_sql(
-                self._given[parent.unique_id], lambda: self._columns(parent), parent.label
+                self._given[parent.unique_id], lambda: self._columns(parent), f"'{parent.label}'"
             )
         return replace(self.runtime.relation(parent, self.connection), stand_in=name)
 
@@ -116,7 +117,10 @@ def fixture_sql(
     by_name = {column.name.lower(): column for column in columns()}
     rows = [{str(name).lower(): value for name, value in row.items()} for row in fixture["rows"]]
     for name in {name for row in rows for name in row} - by_name.keys():
-        raise SqlmagicError(f"'{name}' is not a column of {owner}.", hint=suggest(name, by_name))
+        raise SqlmagicError(
+            f"Invalid column name: '{name}' in unit test fixture for {owner}.",
+            hint=suggest(name, by_name),
+        )
     values = (
         ", ".join(
             f"cast({_value(row.get(name), column)} as {_whole(column)})"
@@ -138,6 +142,8 @@ def _whole(column: Column) -> str:
 def _value(value: Any, column: Column) -> str:
     if value is None:
         return "null"
+    if column.is_integer() and re.fullmatch(r"-?\d*\.\d*[1-9]\d*", str(value)):
+        raise SqlmagicError(f"The column '{column.name}' holds integers, so it cannot be {value}.")
     if isinstance(value, list) and column.dtype.endswith("]"):
         return f"array[{', '.join(_value(item, column) for item in value)}]"
     if isinstance(value, str) and column.dtype.endswith("]") and value.lower().startswith("array["):
@@ -160,7 +166,7 @@ def trial(runtime: Runtime, test: Node, connect: Connect) -> Trial:
         run_sql_header(compiled.scope)
         columns = connect().describe(compiled.query)
     expect = test.properties["expect"]
-    expected = fixture_sql(expect, lambda: columns, compiled.node.label)
+    expected = fixture_sql(expect, lambda: columns, "expected output")
     if expect["format"] == "sql":
         named = {column.name.lower() for column in connect().describe(expected)}
     else:

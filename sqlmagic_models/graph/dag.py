@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 import networkx as nx
 
 from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.nodes import TEST, UNIT_TEST, Manifest, Node, cycle_error
+from sqlmagic_models.nodes import REFERABLE, TEST, UNIT_TEST, Manifest, Node, cycle_error
 
 
 class Dag:
@@ -64,10 +64,7 @@ class Dag:
         for test in sorted(selected, key=is_unit.__getitem__) if tests_first else ():
             if self.nodes[test].resource_type == TEST:
                 for node in relevant.intersection(self._first_below_all(self.parents(test))):
-                    if node not in self._cycles and self.nodes[node].resource_type not in (
-                        TEST,
-                        UNIT_TEST,
-                    ):
+                    if node not in self._cycles and self.nodes[node].resource_type in REFERABLE:
                         waits[node].add(test)
             elif self.nodes[test].resource_type == UNIT_TEST:  # between a model and its parents
                 for model in self.parents(test):

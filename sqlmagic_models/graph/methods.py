@@ -72,6 +72,11 @@ def _test_type(node: Node, value: str) -> bool:
     )
 
 
+def _test_name(node: Node, value: str) -> bool:
+    name = node.test.name if node.test else node.name
+    return node.resource_type in (TEST, UNIT_TEST) and fnmatchcase(name, value)
+
+
 def _named(kind: str) -> Method:
     def matches(node: Node, value: str) -> bool:
         names = (node.name, f"{node.package}.{node.name}")
@@ -132,7 +137,7 @@ _METHODS: Mapping[str, Method] = {
     "version": _version,
     # These are never read, so they match nothing.
     **dict.fromkeys(("metric", "semantic_model", "saved_query"), lambda node, value: False),
-    "test_name": lambda node, value: bool(node.test and fnmatchcase(node.test.name, value)),
+    "test_name": _test_name,
 }
 
 

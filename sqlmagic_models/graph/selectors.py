@@ -55,7 +55,7 @@ class Selector:
             if len(words) != 1:
                 return self._combine(set.union, words)
             if "," in definition:
-                return self._combine(set.intersection, words[0].split(","))
+                return self._combine(set.intersection, list(map(_parse, words[0].split(","))))
             return self._criterion(_parse(words[0]))
         if not isinstance(definition, dict):
             raise SqlmagicError(f"{definition!r} is not a selector.")

@@ -6,7 +6,7 @@ import hashlib
 from dataclasses import replace
 from typing import Any
 
-from sqlmagic_models.errors import Place, SqlmagicError
+from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.memo import memoised
 from sqlmagic_models.nodes import (
     ANALYSIS,
@@ -32,6 +32,7 @@ from sqlmagic_models.parsing.properties import (
     find_entry,
     rendered_entry,
 )
+from sqlmagic_models.parsing.python_models import replay_calls
 from sqlmagic_models.templating.template import Template
 
 _SECTIONS = {
@@ -69,10 +70,6 @@ def _draft(inputs: Inputs, definition: Definition) -> Node:
         checksum = file_checksum(inputs, file.file) if kind == SEED else _checksum(code)
     except SqlmagicError as error:
         return replace(node, problem=error.at())
-    if file.path.endswith(".py"):
-        return replace(
-            node, problem=SqlmagicError("Python models are not supported.", Place(file.file))
-        )
     return replace(node, raw_code=code, first_line=first_line, checksum=checksum or "")
 
 
@@ -94,6 +91,9 @@ def _evaluate(inputs: Inputs, draft: Node, template: Template) -> Findings:
 @memoised
 def _findings(inputs: Inputs, definition: Definition) -> Findings:
     draft = _draft(inputs, definition)
+    if draft.is_python:
+        scope = ParseScope(inputs, draft)
+        return scope.findings(lambda: replay_calls(draft, scope))
     return _evaluate(inputs, draft, template_of(inputs, draft.raw_code))
 
 

@@ -19,7 +19,7 @@ from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.node_dicts import column_tags
 from sqlmagic_models.parsing.node_scope import ParseScope
 from sqlmagic_models.parsing.placement import finished, provisional_relation
-from sqlmagic_models.parsing.properties import TEST_KEYS, Entry
+from sqlmagic_models.parsing.properties import TEST_KEYS, Entry, entries_named
 from sqlmagic_models.parsing.settings_scope import Keys
 from sqlmagic_models.parsing.sources import source_node, table_entries
 from sqlmagic_models.relations import quote
@@ -51,7 +51,11 @@ def _subject(inputs: Inputs, key: Definition | tuple[str, str, str]) -> _Subject
             return None
         _, source, table = key
         call, entry = f"source('{source}', '{table}')", table_entries(inputs, *key)[-1]
-        return _Subject(node.unique_id, f"{source}_{table}", call, node.tags, entry)
+        # These pass to its tests; tags that are set as a config do not.
+        written = {
+            tag for key in ("tags", "source_tags") for tag in as_list(node.properties.get(key))
+        }
+        return _Subject(node.unique_id, f"{source}_{table}", call, tuple(sorted(written)), entry)
     try:
         described = entry_of(inputs, key)
     except SqlmagicError:  # it is the node's own problem
@@ -72,6 +76,14 @@ def tests_of(inputs: Inputs, key: Definition | tuple[str, str, str]) -> tuple[No
     if subject is None:
         return ()
     return tuple(_test_node(inputs, subject, *use) for use in _uses(subject.entry))
+
+
+@memoised
+def tests_of_absent(inputs: Inputs, package: str, section: str, name: str) -> tuple[Node, ...]:
+    """The tests that YAML gives to a node that does not exist."""
+    entry = entries_named(inputs, package, section, name)[0]
+    subject = _Subject("", name, f"ref('{name}')", (), entry)
+    return tuple(_test_node(inputs, subject, *use) for use in _uses(entry))
 
 
 def _uses(entry: Entry) -> Iterator[tuple[Any, dict[str, Any] | None, Keys]]:

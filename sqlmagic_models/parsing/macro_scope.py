@@ -72,7 +72,7 @@ class MacroScope(PackageScope):
             self.uses[key] = macro.text
         return self.macros_used[key]
 
-    def dispatch(self, name: str, namespaces: tuple[str, ...]) -> Callable[..., Any]:
+    def dispatch(self, name: str, namespaces: str | tuple[str, ...]) -> Callable[..., Any]:
         return self.bound(macros.dispatched_macro(self.inputs, self.package, name, namespaces))
 
     def adapter_arguments(self) -> tuple[Any, ...]:

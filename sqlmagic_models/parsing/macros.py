@@ -85,10 +85,15 @@ def is_package(inputs: Inputs, name: str) -> bool:
 
 
 @memoised
-def dispatched_macro(inputs: Inputs, package: str, name: str, namespaces: tuple[str, ...]) -> Macro:
-    """By package first, then by prefix: the root's `default__f` beats a package's `duckdb__f`."""
+def dispatched_macro(
+    inputs: Inputs, package: str, name: str, namespaces: str | tuple[str, ...]
+) -> Macro:
+    """By package first, then by prefix: the root's `default__f` beats a package's `duckdb__f`.
+
+    A name stands for its search order, and a tuple for exactly those packages.
+    """
     names = [f"{prefix}__{name}" for prefix in (public_target(inputs)["type"], "default")]
-    owners = _search_order(inputs, namespaces[0]) if len(namespaces) == 1 else namespaces
+    owners = _search_order(inputs, namespaces) if isinstance(namespaces, str) else namespaces
     if owners:
         found = (package_macro(inputs, owner, each) for owner in owners for each in names)
     else:

@@ -8,16 +8,22 @@ from typing import Any
 
 from sqlmagic_models.errors import Place, SqlmagicError, suggest
 from sqlmagic_models.memo import memoised
-from sqlmagic_models.nodes import REFERABLE, Manifest, Node
+from sqlmagic_models.nodes import REFERABLE, Links, Manifest, Node
 from sqlmagic_models.parsing.configs import SECTIONS, is_config
 from sqlmagic_models.parsing.dbt_versions import admits
 from sqlmagic_models.parsing.definitions import DEFINED_KINDS, definitions
 from sqlmagic_models.parsing.described_nodes import exposures, unit_tests
 from sqlmagic_models.parsing.file_nodes import defined_node, hook_nodes
-from sqlmagic_models.parsing.generic_tests import tests_of
+from sqlmagic_models.parsing.generic_tests import tests_of, tests_of_absent
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import package_folders, root_name, root_setting
-from sqlmagic_models.parsing.properties import all_entries, broken_yaml, entries_named, entry_names
+from sqlmagic_models.parsing.properties import (
+    Entry,
+    all_entries,
+    broken_yaml,
+    entries_named,
+    entry_names,
+)
 from sqlmagic_models.parsing.references import links, one_of, referable
 from sqlmagic_models.parsing.sources import source_node, source_tables
 from sqlmagic_models.templating.helpers import DBT_VERSION
@@ -27,41 +33,50 @@ HOOK_TIMES = ("on-run-start", "on-run-end")
 
 @memoised
 def manifest(inputs: Inputs) -> Manifest:
-    by_id: dict[str, list[Node]] = {}
     packages = package_folders(inputs)
-    for package in packages:
-        for node in _package_nodes(inputs, package):
+    found = [node for package in packages for node in _package_nodes(inputs, package)]
+    by_id: dict[str, list[Node]] = {}
+    for node in found:
+        if node.enabled:
             by_id.setdefault(node.unique_id, []).append(node)
 
-    nodes, parents, disabled = {}, {}, []
+    nodes, parents, idle_tests = {}, {}, []
     for unique_id, rivals in by_id.items():
         node = one_of(rivals)
-        disabled += [rival for rival in rivals if not rival.enabled]
-        if not node.enabled:
-            continue
         linked = links(inputs, node)
         if linked.disabled:
-            disabled.append(node)
-            continue
-        same_problem = linked.problem is node.problem
-        nodes[unique_id] = node if same_problem else replace(node, problem=linked.problem)
-        parents[unique_id] = tuple(parent.unique_id for parent in linked.parents)
+            idle_tests.append((node, _ids(linked)))
+        else:
+            is_same = linked.problem is node.problem
+            nodes[unique_id] = node if is_same else replace(node, problem=linked.problem)
+            parents[unique_id] = _ids(linked)
 
-    problems = [
-        problem for package in packages for problem in broken_yaml(inputs, package).values()
-    ]
-    everything = [*nodes.values(), *disabled]
-    warnings = (
-        *_undescribed(inputs, everything),
-        *_unused_configs(inputs, everything),
-        *_version_bounds(inputs),
-    )
+    known = {node.name for node in found if node.resource_type in REFERABLE}
+    absent = list(_absent(inputs, known))
+    for entry in absent:
+        tests = tests_of_absent(inputs, entry.file.package, entry.keys[0], entry.written["name"])
+        idle_tests += [(test, _ids(links(inputs, test))) for test in tests]
+
     groups = dict(_groups(inputs))
     nodes |= _in_unknown_groups(nodes, {group["name"] for group in groups.values()})
-    nodes |= _clashes(nodes)
     return Manifest(
-        root_name(inputs), nodes, parents, tuple(disabled), groups, tuple(problems), warnings
+        name=root_name(inputs),
+        nodes=nodes | _clashes(nodes),
+        parents=parents,
+        disabled=tuple(node for node in found if not node.enabled),
+        idle_tests=tuple(idle_tests),
+        groups=groups,
+        problems=tuple(p for package in packages for p in broken_yaml(inputs, package).values()),
+        warnings=(
+            *(_absence(inputs, e, known) for e in absent if e.file.package == root_name(inputs)),
+            *_unused_configs(inputs, found),
+            *_version_bounds(inputs),
+        ),
     )
+
+
+def _ids(linked: Links) -> tuple[str, ...]:
+    return tuple(parent.unique_id for parent in linked.parents)
 
 
 def _package_nodes(inputs: Inputs, package: str) -> Iterator[Node]:
@@ -137,16 +152,19 @@ def _clashes(nodes: dict[str, Node]) -> dict[str, Node]:
     return clashing
 
 
-def _undescribed(inputs: Inputs, nodes: list[Node]) -> Iterator[str]:
-    """YAML for a node that is not there: its tests would silently not run."""
-    root = root_name(inputs)
-    known = {node.name for node in nodes if node.resource_type in REFERABLE}
-    for section in ("models", "seeds", "snapshots"):
-        for name in entry_names(inputs, root, section):
-            entry = None if name in known else entries_named(inputs, root, section, name)[0]
-            if entry and entry.written["name"] not in known:
-                message = f"{entry.place(inputs)} describes '{name}', which does not exist."
-                yield f"{message} {suggest(name, known)}".strip()
+def _absent(inputs: Inputs, known: set[str]) -> Iterator[Entry]:
+    """YAML for a node that is not there."""
+    for package in package_folders(inputs):
+        for section in ("models", "seeds", "snapshots"):
+            for name in entry_names(inputs, package, section):
+                entries = () if name in known else entries_named(inputs, package, section, name)
+                yield from (e for e in entries[:1] if e.written["name"] == name)
+
+
+def _absence(inputs: Inputs, entry: Entry, known: set[str]) -> str:
+    name = entry.written["name"]
+    message = f"{entry.place(inputs)} describes '{name}', which does not exist."
+    return f"{message} {suggest(name, known)}".strip()
 
 
 def _unused_configs(inputs: Inputs, nodes: list[Node]) -> Iterator[str]:

@@ -18,6 +18,16 @@ from sqlmagic_models.nodes import (
 )
 from sqlmagic_models.parsing.configs import as_list
 
+_CONSTRAINT: dict[str, Any] = {
+    "type": None,
+    "name": None,
+    "expression": None,
+    "warn_unenforced": True,
+    "warn_unsupported": True,
+    "to": None,
+    "to_columns": [],
+}
+
 
 def node_dict(node: Node, parents: Iterable[str] = ()) -> dict[str, Any]:
     """It shares values with the node."""
@@ -55,15 +65,15 @@ def _column(column: dict[str, Any]) -> dict[str, Any]:
         "description": str(column.get("description") or ""),
         "meta": (column.get("meta") or {}) | (config.get("meta") or {}),
         "data_type": column.get("data_type"),
-        "constraints": column.get("constraints") or [],
+        "constraints": [_CONSTRAINT | each for each in column.get("constraints") or ()],
         "quote": column.get("quote"),
         "tags": column_tags(column),
         "config": config,
     }
 
 
-def column_tags(column: dict[str, Any]) -> list[str]:
-    return [*as_list(column.get("tags")), *as_list((column.get("config") or {}).get("tags"))]
+def column_tags(item: dict[str, Any]) -> list[str]:
+    return [*as_list(item.get("tags")), *as_list((item.get("config") or {}).get("tags"))]
 
 
 def _source(node: Node) -> dict[str, Any]:
@@ -120,14 +130,17 @@ def _built(node: Node, parents: Iterable[str]) -> dict[str, Any]:
         return fields
     fields["depends_on"]["nodes"] = list(parents)
     fields |= {
-        "language": "python" if node.file.endswith(".py") else "sql",
+        "language": "python" if node.is_python else "sql",
         **_references(node),
         "contract": node.config.get("contract", {"enforced": False, "alias_types": True}),
     }
     if node.resource_type == MODEL:
         fields |= {
             "access": node.config.get("access"),
-            "constraints": node.properties.get("constraints") or [],
+            "constraints": [
+                _CONSTRAINT | each for each in node.properties.get("constraints") or ()
+            ],
+            "time_spine": node.properties.get("time_spine"),
             "version": node.version,
             "latest_version": node.properties.get("latest_version"),
             "deprecation_date": node.properties.get("deprecation_date"),

@@ -45,7 +45,11 @@ class NodeConfig:
     def __call__(self, *args: Any, **kwargs: Any) -> str:
         if len(args) + bool(kwargs) > 1 or (args and not isinstance(args[0], dict)):
             raise SqlmagicError("config() takes named arguments, such as materialized='table'.")
-        self._record(args[0] if args else kwargs)
+        values = args[0] if args else kwargs
+        for hook in HOOKS:
+            if {hook, other := hook.replace("-", "_")} <= values.keys():
+                raise SqlmagicError(f'config() is given both "{other}" and "{hook}".')
+        self._record(values)
         return ""
 
     def set(self, name: str, value: Any) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlmagic_models.errors import Place, SqlmagicError
 from sqlmagic_models.memo import memoised
-from sqlmagic_models.nodes import Node
+from sqlmagic_models.nodes import SEED, Node
 from sqlmagic_models.parsing.configs import DEFAULTS, HOOKS, node_config, written_config
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macro_scope import MacroScope
@@ -55,6 +55,10 @@ def finished(
             )
             references = tuple(dict.fromkeys((*node.references, *in_hooks.references)))
             node = replace(node, references=references)
+            if references and node.resource_type == SEED:
+                raise SqlmagicError(
+                    "Seeds cannot depend on other nodes, but a hook of this one does."
+                )
             if in_hooks.problem:
                 raise in_hooks.problem.changed(message=f"In a hook: {in_hooks.problem.message}")
     except SqlmagicError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
@@ -19,6 +20,7 @@ PROFILES_FILE = "profiles.yml"
 
 _SYNONYMS = {"pass": "password", "dbname": "database"}
 _SECRET_WORDS = ("pass", "secret", "token", "private_key", "access_key")
+_SECRET_IN_PATH = re.compile(r"(?:token|password)=([^&\s]+)|://[^:/]*:([^@]+)@")
 _REQUIRED = {"duckdb": (), "postgres": ("host", "user", "database", "schema")}
 _PUBLIC = {
     "duckdb": ("path", "external_root", "extensions"),
@@ -117,7 +119,11 @@ def _target(name: str, profile_name: str, settings: dict[str, Any]) -> Target:
         raise SqlmagicError(f"The target '{name}' needs `{absent[0]}`.")
     if kind == "duckdb":
         path = str(settings.get("path") or ":memory:")
-        stem = "memory" if path.startswith(":memory:") else PurePath(path).name.lstrip(".")
+        stem = (
+            "memory"
+            if path.startswith(":memory:")
+            else PurePath(_without_query(path).removeprefix("md:")).name.lstrip(".")
+        )
         stem = stem.partition(".")[0]
         database = f"{stem}_db" if stem in ("main", "temp", "system") else stem  # as DuckDB does
         settings = {"database": database, "schema": "main", "external_root": "."} | settings
@@ -127,9 +133,15 @@ def _target(name: str, profile_name: str, settings: dict[str, Any]) -> Target:
     threads = _whole_number(settings, "threads", 1)
     database, schema = str(settings["database"]), str(settings["schema"])
     public = {field: settings.get(field) for field in _PUBLIC[kind]}
+    public |= {"path": _without_query(settings["path"])} if kind == "duckdb" else {}
     public |= {"name": name, "target_name": name, "profile_name": profile_name, "type": kind}
     public |= {"database": database, "dbname": database, "schema": schema, "threads": threads}
     return Target(name, profile_name, kind, database, schema, threads, settings, public)
+
+
+def _without_query(path: str) -> str:
+    """A URL's query may hold a token."""
+    return path.partition("?")[0]
 
 
 def _whole_number(settings: Mapping[str, Any], field: str, default: int) -> int:
@@ -152,6 +164,8 @@ def passwords(settings: object) -> Iterator[str]:
         for key, value in settings.items():
             if _is_secret(key) and isinstance(value, str | int):
                 yield str(value)
+            elif key == "path":  # it may be a URL or a connection string
+                yield from (match[1] or match[2] for match in _SECRET_IN_PATH.finditer(str(value)))
             yield from passwords(value)
 
 

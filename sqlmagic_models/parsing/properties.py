@@ -80,7 +80,9 @@ def _check_shape(inputs: Inputs, file: ProjectFile, item: dict[str, Any], keys: 
         if not isinstance(item.get(key) or shape(), shape):
             place = place_in_yaml(inputs, file.file, (*keys, key))
             raise SqlmagicError(f"`{key}` must be {description}.", place)
-    _named_items(inputs, file, item, (*keys, "versions"), label="v")
+    _named_items(inputs, file, item, (*keys, "constraints"), label="type")
+    if keys[0] == "models":
+        _named_items(inputs, file, item, (*keys, "versions"), label="v")
     for section in ("columns", "tables"):
         for inner in _named_items(inputs, file, item, (*keys, section)):
             _check_shape(inputs, file, inner, (*keys, section, str(inner["name"])))

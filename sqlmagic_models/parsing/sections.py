@@ -20,3 +20,9 @@ def section(manifest: Manifest, name: str) -> Iterator[tuple[str, dict[str, Any]
     for unique_id, node in manifest.nodes.items():
         if _OWN_SECTIONS.get(node.resource_type, "nodes") == name:
             yield unique_id, node_dict(node, manifest.parents[unique_id])
+    for test, parents in manifest.idle_tests:
+        if _OWN_SECTIONS.get(test.resource_type, "nodes") == name:
+            yield (
+                test.unique_id,
+                node_dict(test, parents) | {"config": test.config | {"enabled": False}},
+            )

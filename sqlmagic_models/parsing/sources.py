@@ -109,6 +109,7 @@ def _described(inputs: Inputs, node: Node, table: dict[str, Any]) -> Node:
     inherited = {
         "source_description": source.get("description"),
         "source_meta": source.get("meta"),
+        "source_tags": source.get("tags"),
         "loader": source.get("loader"),
         "quoting": quoting,
     }

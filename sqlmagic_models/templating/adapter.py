@@ -8,7 +8,7 @@ from typing import Any
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.relations import Column, Relation, quote
 
-Dispatch = Callable[[str, tuple[str, ...]], Callable[..., Any]]
+Dispatch = Callable[[str, str | tuple[str, ...]], Callable[..., Any]]
 
 
 class Behavior:
@@ -47,7 +47,7 @@ class Adapter:
             hint = f"Write adapter.dispatch('{name}', '{package}')."
             raise SqlmagicError(f"Cannot dispatch '{macro_name}', which holds a dot.", hint=hint)
         where = packages or macro_namespace or ()
-        return self._dispatch(macro_name, (where,) if isinstance(where, str) else tuple(where))
+        return self._dispatch(macro_name, where if isinstance(where, str) else tuple(where))
 
     def quote(self, identifier: str) -> str:
         return quote(str(identifier))

@@ -10,7 +10,7 @@ from sqlmagic_models.templating.builtins import BUILTINS
 _NAMES = """
     alter_column_comment alter_relation_add_remove_columns alter_relation_comment apply_grants
     assert_columns_equivalent build_snapshot_staging_table build_snapshot_table
-    call_dcl_statements can_clone_table check_for_schema_changes check_schema_exists
+    call_dcl_statements check_for_schema_changes check_schema_exists
     collect_freshness collect_freshness_custom_sql copy_grants create_columns create_csv_table
     create_indexes create_or_replace_clone diff_column_data_types
     get_alter_materialized_view_as_sql get_assert_columns_equivalent get_catalog

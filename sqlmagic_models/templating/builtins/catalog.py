@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
-from sqlmagic_models.relations import Relation, quote
+from sqlmagic_models.relations import Column, Relation, quote
 from sqlmagic_models.sqltext import enclosed
 from sqlmagic_models.templating.scope import Scope
 
@@ -81,3 +82,16 @@ def get_column_schema_from_query(
 
 def default__get_true_sql(scope: Scope) -> str:
     return "TRUE"
+
+
+def default__alter_relation_add_remove_columns(
+    scope: Scope,
+    relation: Relation,
+    add_columns: Iterable[Column] | None = None,
+    remove_columns: Iterable[Column] | None = None,
+) -> str:
+    for column in add_columns or ():
+        _run(scope, f"alter table {relation.render()} add {column.quoted} {column.data_type}")
+    for column in remove_columns or ():
+        _run(scope, f"alter table {relation.render()} drop {column.quoted}")
+    return ""
