@@ -6,14 +6,15 @@ import os
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from sqlmagic_models.authoring.guard import Seen
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.memo import same
-from sqlmagic_models.parsing.inputs import Inputs
-from sqlmagic_models.parsing.profiles import PROFILES_FILE, PROJECT_FILE
+from sqlmagic_models.parsing.inputs import Inputs, Invocation
+from sqlmagic_models.parsing.profiles import PROFILES_FILE, PROJECT_FILE, current_target
 from sqlmagic_models.results import NodeResult
 from sqlmagic_models.target import Target
 from sqlmagic_models.warehouses import Warehouse, open_warehouse
@@ -45,12 +46,15 @@ class Workspace:
         """With no `root` there is no project, only an in-memory DuckDB for scratch queries."""
         self.has_project = root is not None
         self.inputs = Inputs(root or Path.cwd(), None if root else _NO_PROJECT)
+        # Reads only the profile, so it knows the target without looking at every file.
+        self._profile_inputs = Inputs(self.root, None if root else _NO_PROJECT)
         # Options that hold for every command, unless it gives its own.
         self.defaults = dict(defaults)
         self.seen = seen
         self.last_results: list[NodeResult] | None = None
         self.lock = threading.RLock()
         self._warehouses: dict[str, Warehouse] = {}
+        self._opening: threading.Thread | None = None
         self._writer = ThreadPoolExecutor(1, "sqlmagic-artifacts")
         self._writes: dict[str, Future[None]] = {}
 
@@ -61,12 +65,33 @@ class Workspace:
     def warehouse(self, target: Target) -> Warehouse:
         known = self._warehouses.get(target.name)
         if known is None or not same(known.target, target):
+            if self._opening:  # the profile changed just now
+                self._opening.join()
             if known:
                 known.close()
             known = self._warehouses[target.name] = open_warehouse(target, self.root)
         return known
 
+    def open_early(self, invocation: Invocation) -> None:
+        """Open a DuckDB file while the project is read: with many tables, each takes a while.
+
+        The command meets any error again, and reports it.
+        """
+
+        def connect(warehouse: Warehouse) -> None:
+            with suppress(SqlmagicError), warehouse.connection():
+                pass
+
+        with suppress(SqlmagicError):
+            self._profile_inputs.begin(invocation)
+            if (target := current_target(self._profile_inputs)).type == "duckdb":
+                opening = threading.Thread(target=connect, args=[self.warehouse(target)])
+                opening.start()
+                self._opening = opening
+
     def rest(self) -> None:
+        if self._opening:
+            self._opening.join()
         for warehouse in self._warehouses.values():
             warehouse.rest()
 

@@ -80,7 +80,7 @@ _SAVING = (
 )
 
 
-@verb("scratch", WRITE, *_PREVIEWING, needs_project=False, takes_cell=True)
+@verb("scratch", WRITE, *_PREVIEWING, needs_project=False, takes_cell=True, previews=True)
 def scratch(call: Call) -> Outcome:
     """Preview a query, which may use dbt's Jinja and read the notebook's DataFrames.
 
@@ -89,7 +89,7 @@ def scratch(call: Call) -> Outcome:
     return scratch_query(call, call["text"])
 
 
-@verb("model", *_SAVING, takes_cell=True)
+@verb("model", *_SAVING, takes_cell=True, previews=True)
 def model(call: Call) -> Outcome:
     """Check the SQL, save it as a model, and preview it."""
     return _save(call, MODEL)

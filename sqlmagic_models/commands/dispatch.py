@@ -87,8 +87,11 @@ def _run(verb: Verb, call: Call) -> Outcome:
         "select": call.selectors,
         "vars": call["vars"] or {},
     }
-    call.inputs.begin(Invocation(**chosen, vars=arguments["vars"], arguments=arguments))
+    invocation = Invocation(**chosen, vars=arguments["vars"], arguments=arguments)
     try:
+        if verb.previews:
+            workspace.open_early(invocation)
+        call.inputs.begin(invocation)
         return verb.handler(call)
     finally:
         workspace.rest()

@@ -33,6 +33,8 @@ class Verb:
     needs_project: bool = True
     # A cell verb gets the body of its cell as `text`, and so has no line form.
     takes_cell: bool = False
+    # It is quick but for opening the warehouse, which therefore starts at once.
+    previews: bool = False
 
     @property
     def summary(self) -> str:

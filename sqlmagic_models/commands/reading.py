@@ -61,6 +61,7 @@ def own_tests(call: Call, node: Node) -> list[Node]:
     value("--inline", metavar="SQL", help="A query to show instead."),
     limit_option(),
     *ROWS,
+    previews=True,
 )
 def show(call: Call) -> Outcome:
     """Preview the rows of a model's current SQL. Nothing that exists is changed."""

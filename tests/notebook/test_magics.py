@@ -165,7 +165,8 @@ def test_an_error_is_a_few_lines_that_point_at_the_fault(kernel, duck, cell, exp
 
 
 def test_the_database_file_is_free_between_cells(kernel, duck):
-    for cell in ("%%model m --build\nselect 1 as n", "%%dbt\nselect nope", "%dbt ref m"):
+    built = "%%model m --build\nselect 1 as n"
+    for cell in (built, "%%dbt\nselect nope", "%%model .\nfails before any query", "%dbt ref m"):
         kernel.execute(cell)
         assert duck.rows("m") == [(1,)]
 
