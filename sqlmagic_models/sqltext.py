@@ -51,14 +51,44 @@ def statements(sql: str) -> list[str]:
     """Each statement that holds code, without its semicolon."""
     if ";" not in sql:
         return [sql] if first_word(sql) else []
-    ends = [token.start() for token in tokens(sql) if token[0] == ";"]
+    ends = list(_statement_ends(sql))
     starts = [0, *(end + 1 for end in ends)]
     pieces = (sql[start:end] for start, end in zip(starts, [*ends, len(sql)], strict=True))
     return [piece for piece in pieces if first_word(piece)]
 
 
+def _statement_ends(sql: str) -> Iterator[int]:
+    """The body of a Postgres rule, or of a `begin atomic` function, has semicolons of its own."""
+    brackets = blocks = 0
+    previous = ""
+    for token in tokens(sql):
+        word = token[0].lower()
+        brackets += (word == "(") - (word == ")")
+        if (previous, word) == ("begin", "atomic") or (blocks and word == "case"):
+            blocks += 1
+        elif blocks and word == "end":
+            blocks -= 1
+        elif word == ";" and brackets <= 0 and not blocks:
+            yield token.start()
+        previous = word
+
+
 def first_word(sql: str) -> str:
     return next((token[0].lower() for token in tokens(sql)), "")
+
+
+def verb(statement: str) -> str:
+    """Its first word, or that of the statement that it explains."""
+    words = (token[0].lower() for token in tokens(statement))
+    if (word := next(words, "")) != "explain":
+        return word
+    in_options = False
+    for word in words:
+        if word in "()":
+            in_options = word == "("
+        elif not in_options and word not in ("analyze", "analyse", "verbose"):
+            return word
+    return ""
 
 
 def is_query(statement: str) -> bool:
@@ -66,7 +96,10 @@ def is_query(statement: str) -> bool:
 
 
 def controls_transaction(statement: str) -> bool:
-    return first_word(statement) in _TRANSACTION_WORDS
+    """Whether it begins or ends one. A rollback to a savepoint does neither."""
+    return first_word(statement) in _TRANSACTION_WORDS and not any(
+        token[0].lower() == "to" for token in tokens(statement)
+    )
 
 
 def enclosed(query: str) -> str:

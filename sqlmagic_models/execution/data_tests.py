@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, nullcontext
+from typing import Any
 
+from sqlmagic_models.compilation.adapter import AdapterResponse
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.execution.executor import check_name, run_sql_header
+from sqlmagic_models.execution.executor import (
+    check_name,
+    custom_materialization,
+    run_custom,
+    run_sql_header,
+)
 from sqlmagic_models.execution.materializations.build import Build
 from sqlmagic_models.relations import TABLE, VIEW
 from sqlmagic_models.results import FAIL, PASS, WARN, NodeResult
+from sqlmagic_models.templating.macro import Macro
+
+_VERDICT = ("failures", "should_warn", "should_error")
 
 
 def run_test(compiled: Compiled) -> NodeResult:
     scope, config = compiled.scope, compiled.node.config
     if (severity := str(config["severity"]).lower()) not in ("warn", "error"):
         raise SqlmagicError(f"A test's severity is warn or error, not '{config['severity']}'.")
-    run_sql_header(scope)
-    query, limit = compiled.query, config["limit"]
-    if scope.call("should_store_failures"):
-        query, limit = _store(compiled, scope.call("get_limit_subquery_sql", query, limit)), None
-    sql = scope.call(
-        "get_test_sql", query, config["fail_calc"], config["warn_if"], config["error_if"], limit
-    )
-    scope.written.append(sql)
-    rows = scope.connection().execute(sql).rows
+    custom = custom_materialization(scope)
+    rows = _ask_custom(compiled, custom) if custom else _ask(compiled, compiled.query)
     if len(rows) != 1:
         raise SqlmagicError(f"`fail_calc` must give one number, but gave {len(rows)} rows.")
     calculated, should_warn, should_error = rows[0]
@@ -39,7 +43,7 @@ def run_test(compiled: Compiled) -> NodeResult:
             config["warn_if"],
         )
     else:
-        return NodeResult(compiled.node, PASS, failures=failures)
+        return NodeResult(compiled.node, PASS, failures=0)  # also under its thresholds, as in dbt
     message = f"{failures:,} failure{'s' * (failures != 1)}"
     return NodeResult(
         compiled.node,
@@ -49,6 +53,36 @@ def run_test(compiled: Compiled) -> NodeResult:
     )
 
 
+def _ask(compiled: Compiled, query: str) -> Sequence[Sequence[Any]]:
+    scope, config = compiled.scope, compiled.node.config
+    run_sql_header(scope)
+    limit = config["limit"]
+    if scope.call("should_store_failures"):
+        query, limit = _store(compiled, scope.call("get_limit_subquery_sql", query, limit)), None
+    sql = scope.call(
+        "get_test_sql", query, config["fail_calc"], config["warn_if"], config["error_if"], limit
+    )
+    scope.written.append(sql)
+    return scope.connection().execute(sql).rows
+
+
+def _ask_custom(compiled: Compiled, macro: Macro) -> Sequence[Sequence[Any]]:
+    from sqlmagic_models.compilation.tables import agate_table
+
+    scope = compiled.scope
+
+    def built_in(_: str) -> None:
+        rows = list(map(tuple, _ask(compiled, scope["sql"])))  # the macro may have changed it
+        scope.call("store_result", "main", AdapterResponse("OK"), agate_table(_VERDICT, rows))
+
+    scope.bind(sql=compiled.query)
+    run_custom(compiled, macro, built_in)
+    main = scope.call("load_result", "main")
+    if not main or main["table"] is None or len(main["table"].columns) != len(_VERDICT):
+        raise SqlmagicError(f"A test materialization must fetch {', '.join(_VERDICT)} as `main`.")
+    return [row.values() for row in main["table"].rows]
+
+
 def _store(compiled: Compiled, query: str) -> str:
     """Keep the failing rows in the warehouse, and give the query that reads them back."""
     node, connection = compiled.node, compiled.scope.connection()
@@ -56,7 +90,8 @@ def _store(compiled: Compiled, query: str) -> str:
     if kind not in (TABLE, VIEW):
         raise SqlmagicError(f"store_failures_as is table, view or ephemeral, not '{kind}'.")
     check_name(connection, node)
-    with connection.lock(node.relation), ExitStack() as afterwards, connection.transaction():
+    transaction = nullcontext() if connection.in_transaction else connection.transaction()
+    with connection.lock(node.relation), ExitStack() as afterwards, transaction:
         build = Build(compiled, connection, compiled.scope.existing, lambda _: False, afterwards)
         with build.replacing(kind) as relation:
             if kind == VIEW:

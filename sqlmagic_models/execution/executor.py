@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.errors import SqlmagicError, suggest
-from sqlmagic_models.execution.materializations import MATERIALIZATIONS, finishing
+from sqlmagic_models.execution.materializations import MATERIALIZATIONS, schema_changes
 from sqlmagic_models.execution.materializations.build import Build, Outcome
-from sqlmagic_models.nodes import MODEL, Node
+from sqlmagic_models.nodes import MODEL, TEST, Node
 from sqlmagic_models.parsing.macros import package_macro
 from sqlmagic_models.parsing.packages import package_folders, root_name
 from sqlmagic_models.relations import Relation
@@ -33,40 +34,67 @@ def materialize(
     """The caller holds the relation's lock, and held it while compiling."""
     scope, node, connection = compiled.scope, compiled.node, compiled.scope.connection()
     check_name(connection, node)
-    if custom := _custom_materialization(scope):
-        return _run_custom(compiled, custom, hooks)
+    build = Build(compiled, connection, None, rebuilt_later, ExitStack())
+    scope.bind(built_in_schema_changes=functools.partial(schema_changes.process, build))
+    if not hooks:
+        scope.bind(pre_hooks=[], post_hooks=[])
+    if custom := custom_materialization(scope):
+        outcomes: list[Outcome] = []
+        run_custom(compiled, custom, lambda kind: outcomes.append(_run_built_in(build, kind)))
+        main = scope.call("load_result", "main")
+        return (
+            outcomes[-1]
+            if outcomes
+            else Outcome(str(main["response"]) if main else node.materialized)
+        )
     choices = {"view", "table", "incremental", "materialized_view", "external"}
     if node.materialized not in (choices if node.resource_type == MODEL else {node.resource_type}):
         hint = suggest(node.materialized, {*choices, "ephemeral"})
         raise SqlmagicError(
             f"A {node.resource_type} cannot be materialized as '{node.materialized}'.", hint=hint
         )
+    return _run_built_in(build, node.materialized)
 
-    def run_hooks(when: str, inside: bool) -> None:
-        if hooks and node.config[f"{when}-hook"]:
-            try:
-                scope.call("run_hooks", scope[f"{when}_hooks"], inside)
-            except SqlmagicError as error:
-                needs_own = "transaction block" in error.message
-                hint = "Give this hook `transaction: false`." if needs_own else error.hint
-                raise error.changed(
-                    message=f"In a {when}-hook: {error.message}", hint=hint, line=None
-                ) from None
 
-    run_hooks("pre", inside=False)
-    with ExitStack() as afterwards, connection.transaction():
-        run_hooks("pre", inside=True)
+def _run_built_in(build: Build, kind: str) -> Outcome:
+    scope, node, connection = build.scope, build.node, build.connection
+    if node.config.get("unlogged") and not connection.capabilities.unlogged_tables:
+        scope.say(f"{node.name} is `unlogged`, which means nothing on this warehouse.", "warn")
+    _run_hooks(scope, "pre", inside=False)
+    # A project's materialization that wraps this one may have begun the transaction.
+    with build.afterwards, nullcontext() if connection.in_transaction else connection.transaction():
+        _run_hooks(scope, "pre", inside=True)
         # A pre-hook may have dropped the relation.
-        existing = connection.find(node.relation) if node.config["pre-hook"] else scope.existing
-        build = Build(compiled, connection, existing, rebuilt_later, afterwards)
+        has_hooks = node.config["pre-hook"]
+        build.existing = connection.find(node.relation) if has_hooks else scope.existing
         run_sql_header(scope)
-        outcome = MATERIALIZATIONS[node.materialized](build)
-        finishing.add_indexes(build)
-        finishing.apply_grants(build, build.existing or node.relation)
-        finishing.persist_docs(build, build.existing or node.relation)
-        run_hooks("post", inside=True)
-    run_hooks("post", inside=False)
+        outcome = MATERIALIZATIONS[kind](build)
+        _furnish(build)
+        _run_hooks(scope, "post", inside=True)
+    _run_hooks(scope, "post", inside=False)
     return outcome
+
+
+def _furnish(build: Build) -> None:
+    scope, config, relation = build.scope, build.config, build.existing or build.node.relation
+    if config.get("indexes") and build.created and not relation.is_view:
+        scope.call("create_indexes", relation)
+    if config["grants"]:
+        scope.call("apply_grants", relation, config["grants"], not build.created)
+    if config["persist_docs"]:
+        scope.call("persist_docs", relation, scope["model"], True, True)
+
+
+def _run_hooks(scope: RunScope, when: str, *, inside: bool) -> None:
+    if not scope.node.config[f"{when}-hook"]:
+        return
+    try:
+        scope.call("run_hooks", scope[f"{when}_hooks"], inside)
+    except SqlmagicError as error:
+        needs_own = "transaction block" in error.message
+        hint = "Give this hook `transaction: false`." if needs_own else error.hint
+        message = f"In a {when}-hook: {error.message}"
+        raise error.changed(message=message, hint=hint, line=None) from None
 
 
 def run_sql_header(scope: RunScope) -> None:
@@ -74,10 +102,10 @@ def run_sql_header(scope: RunScope) -> None:
         scope.connection().execute(scope.call("render", header))
 
 
-def _custom_materialization(scope: RunScope) -> Macro | None:
+def custom_materialization(scope: RunScope) -> Macro | None:
     """A package can add a materialization, but only the root project can replace one of ours."""
     kind, inputs = scope.node.materialized, scope.inputs
-    owners = [root_name(inputs)] if kind in MATERIALIZATIONS else package_folders(inputs)
+    owners = [root_name(inputs)] if kind in (*MATERIALIZATIONS, TEST) else package_folders(inputs)
     found = (
         package_macro(inputs, owner, f"materialization_{kind}_{suffix}")
         for suffix in (scope["target"]["type"], "default")
@@ -86,14 +114,20 @@ def _custom_materialization(scope: RunScope) -> Macro | None:
     return next(filter(None, found), None)
 
 
-def _run_custom(compiled: Compiled, macro: Macro, hooks: bool) -> Outcome:
+def run_custom(compiled: Compiled, macro: Macro, built_in: Callable[[str], None]) -> None:
+    """The macro reaches `built_in` through the likes of `dbt.materialization_view_default()`."""
     scope = compiled.scope
+
+    def run_built_in(kind: str) -> None:
+        theirs, scope.transactions = scope.transactions, None  # so that no hook commits early
+        try:
+            built_in(kind)
+        finally:
+            scope.transactions = theirs
+
+    scope.bind(built_in_materialization=run_built_in)
     if compiled.node.raw_code:
         scope.bind(sql=compiled.query, compiled_code=compiled.query)
         scope["model"]["compiled_code"] = scope["model"]["compiled_sql"] = compiled.query
-    if not hooks:
-        scope.bind(pre_hooks=[], post_hooks=[])
     with ExitStack() as scope.transactions:
         scope.bound(macro)()
-    main = scope.call("load_result", "main")
-    return Outcome(str(main["response"]) if main else compiled.node.materialized)

@@ -9,7 +9,6 @@ from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.nodes import SOURCE, Node
 from sqlmagic_models.results import ERROR, PASS, WARN, NodeResult
-from sqlmagic_models.sqltext import enclosed
 
 _PERIODS = ("minute", "hour", "day")
 
@@ -24,15 +23,14 @@ def has_freshness(node: Node) -> bool:
 def check_freshness(scope: RunScope) -> NodeResult:
     node, thresholds = scope.node, scope.node.config["freshness"]
     if query := node.config.get("loaded_at_query"):
-        newest = enclosed(scope.call("render", query))
+        rendered = scope.call("render", query)
+        result = scope.call("collect_freshness_custom_sql", node.relation, rendered)
     elif field := node.config.get("loaded_at_field"):
-        where = f" where {thresholds['filter']}" if thresholds.get("filter") else ""
-        newest = enclosed(f"select max({field}) from {node.relation}{where}")
+        result = scope.call("collect_freshness", node.relation, field, thresholds.get("filter"))
     else:
         raise SqlmagicError("This source has `freshness`, but no `loaded_at_field`.")
-    [(loaded, now)] = (
-        scope.connection().execute(f"select {newest}, {scope.call('current_timestamp')}").rows
-    )
+    # Overrides written for older versions of dbt give the table itself.
+    [(loaded, now)] = result["table"] if isinstance(result, dict) else result
     loaded_at, checked_at = _in_utc(datetime.min if loaded is None else loaded), _in_utc(now)
     age = checked_at - loaded_at
     exceeded = (

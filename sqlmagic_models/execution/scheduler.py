@@ -40,7 +40,7 @@ class Scheduler:
         fail_fast: bool,
     ) -> None:
         """Calls `finish` once for each node, on this thread, even when interrupted."""
-        pool = ThreadPoolExecutor(threads, "Thread")
+        pool = ThreadPoolExecutor(threads, "Thread-")
         running: set[Future[NodeResult]] = set()
         finished: queue.SimpleQueue[Future[NodeResult]] = queue.SimpleQueue()
         reason = "Not started, since the command stopped."

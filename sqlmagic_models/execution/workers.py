@@ -20,7 +20,7 @@ def stop(warehouse: Warehouse, running: Collection[Future[Any]]) -> None:
 
 
 def interruptibly(warehouse: Warehouse, work: Callable[[], Value]) -> Value:
-    pool = ThreadPoolExecutor(1, "sqlmagic")
+    pool = ThreadPoolExecutor(1, "Thread-")
     future = pool.submit(work)
     try:
         return future.result()

@@ -24,6 +24,7 @@ from sqlmagic_models.seeds.arrays import (
 _EXPONENT = r"(?:[eE][-+]?\d{1,3})?"
 # No leading zeros: `007` is a code.
 FINITE = rf"[-+]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+){_EXPONENT}"
+_DECLARED_NUMBER = rf"[-+]?(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*){_EXPONENT}"
 _NOT_FINITE = r"(?i:nan|[-+]?inf(?:inity)?)"
 _PHONE_NUMBER = r"\+\d{7,}"
 _FLOAT_DIGITS = 15  # Any decimal this short survives a trip through float8.
@@ -52,7 +53,7 @@ def as_integers(values: pa.Array, sql_type: str) -> pa.Array:
     """Postgres refuses `1.0` and `1.5` as integers. DuckDB takes both, and rounds."""
     if not any_holds(values, ".eE"):
         return values
-    is_number = matches(values, r"[-+]?(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)" + _EXPONENT)
+    is_number = matches(values, _DECLARED_NUMBER)
     plain = _plain(replace(null_where(pc.invert(is_number), values), "_"))
     if (row := first_row(pc.match_substring(plain, "."))) is not None:
         raise CellError(
@@ -61,6 +62,15 @@ def as_integers(values: pa.Array, sql_type: str) -> pa.Array:
             "Mend the value, or declare a type such as numeric(18,4).",
         )
     return pc.coalesce(plain, values)
+
+
+def sized_numeric(values: pa.Array) -> str | None:
+    """DuckDB's own `numeric(18,3)`, widened as far as `values` need, if that is possible."""
+    plain = _plain(values.filter(matches(values, _DECLARED_NUMBER)))
+    whole, scale = _sizes(replace(plain, "_")) if len(plain) else (0, 0)
+    scale = max(scale, 3)
+    precision = min(max(whole, 15) + scale, _NUMERIC_DIGITS)
+    return f"numeric({precision},{scale})" if whole + scale <= precision else None
 
 
 def _float_is_exact(values: pa.Array) -> bool:
@@ -92,6 +102,11 @@ def _exact_type(plain: pa.Array) -> Typed | None:
         with suppress(pa.ArrowInvalid):
             low, high = pc.min_max(plain.cast(pa.int64())).as_py().values()
             return Typed("integer" if -(2**31) <= low <= high < 2**31 else "bigint", plain)
-    scale = longest(replace(plain, r"^[^.]*\.?"))
-    precision = scale + longest(replace(plain, r"^-?0?|\..*"))
+    whole, scale = _sizes(plain)
+    precision = whole + scale
     return Typed(f"numeric({precision},{scale})", plain) if precision <= _NUMERIC_DIGITS else None
+
+
+def _sizes(plain: pa.Array) -> tuple[int, int]:
+    """The most digits before the point, and after it."""
+    return longest(replace(plain, r"^-?0?|\..*")), longest(replace(plain, r"^[^.]*\.?"))

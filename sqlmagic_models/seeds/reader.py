@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from sqlmagic_models.errors import Place, SqlmagicError
 from sqlmagic_models.seeds.layout import find_layout
 from sqlmagic_models.seeds.source import decode
 
@@ -21,6 +22,22 @@ class Seed:
     types: list[str]
     rows: pa.Table
     notes: list[str]
+
+    def with_sized_numerics(self, path: str) -> Seed:
+        """For DuckDB, where a `numeric` with no size would round to three decimals."""
+        from sqlmagic_models.seeds.numbers import sized_numeric
+
+        types = list(self.types)
+        for position, declared in enumerate(self.types):
+            if declared.strip().lower() in ("numeric", "decimal", "dec"):
+                if not (sized := sized_numeric(self.rows.column(position).combine_chunks())):
+                    raise SqlmagicError(
+                        f"The column '{self.names[position]}' needs more than DuckDB's 38 digits.",
+                        Place(path),
+                        hint="Declare it as text, or as float8.",
+                    )
+                types[position] = sized
+        return replace(self, types=types)
 
 
 def read_seed(

@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from sqlmagic_models.target import Target
-from sqlmagic_models.warehouses.base import Connection, Response, Warehouse
+from sqlmagic_models.warehouses.base import Connection, Response, Warehouse, retyping
 
-__all__ = ["Connection", "Response", "Warehouse", "open_warehouse"]
+__all__ = ["Connection", "Response", "Warehouse", "open_warehouse", "retyping"]
 
 
 def open_warehouse(target: Target, root: Path) -> Warehouse:

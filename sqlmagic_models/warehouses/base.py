@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -23,13 +23,14 @@ if TYPE_CHECKING:
 class Capabilities:
     materialized_views: bool = False
     unlogged_tables: bool = False
-    grants: bool = False
     external_files: bool = False
     # Even quoted names match whatever their letter case.
     folds_quoted_names: bool = False
     # Constraints can be added to a table that exists.
     adds_constraints: bool = False
     max_name_bytes: int | None = None
+    # The digits after the point that a `numeric` with no size keeps, if it does not keep all.
+    bare_numeric_scale: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,12 @@ class Response:
     rows_affected: int | None = None
     names: Sequence[str] = ()
     rows: Sequence[tuple[Any, ...]] = ()
+
+
+def retyping(column: Column, data_type: str) -> str:
+    """A clause for `Connection.alter`."""
+    name = column.quoted
+    return f"alter column {name} type {data_type} using cast({name} as {data_type})"
 
 
 class Connection(ABC):
@@ -53,23 +60,42 @@ class Connection(ABC):
         self.cancelled = False
         # A scratch query may also read the files beside the notebook.
         self.reads_working_folder = False
+        # Goes with each statement, for the warehouse's log. It holds no comment mark.
+        self.comment = ""
+        self.comment_first = False
+        # Is shown each text that `execute` and `fetch` send.
+        self.echo: Callable[[str], None] | None = None
 
     def execute(self, sql: str) -> Response:
         """Run any number of statements, and give the outcome of the last."""
         self._refuse_if_cancelled()
         if not self.in_transaction:
-            return self._execute(sql) if sqltext.first_word(sql) else Response()
+            return self._execute(self._outgoing(sql)) if sqltext.first_word(sql) else Response()
         # A `commit` in a hook or macro would publish half a build, or let a preview write.
         response = Response()
         for statement in sqltext.statements(sql):
+            self._refuse_if_cancelled()
             if not sqltext.controls_transaction(statement):
-                response = self._execute(statement)
+                response = self._execute(self._outgoing(statement))
+            elif sqltext.first_word(statement) in ("rollback", "abort") and not self.rehearsing:
+                raise WarehouseError(
+                    "A build is one transaction, so its SQL cannot roll back.",
+                    hint="Use a savepoint, or a hook with `transaction: false`.",
+                )
         return response
 
     def fetch(self, query: str) -> pa.Table:
         """All rows of one query. See `frames` for how to pass values that Arrow cannot hold."""
         self._refuse_if_cancelled()
-        return self._fetch(query)
+        return self._fetch(self._outgoing(query))
+
+    def _outgoing(self, sql: str) -> str:
+        if self.comment:
+            comment = f"/* {self.comment} */"
+            sql = f"{comment}\n{sql}" if self.comment_first else f"{sql}\n{comment}"
+        if self.echo:
+            self.echo(sql)
+        return sql
 
     @contextmanager
     def transaction(self, *, rehearsal: bool = False) -> Iterator[None]:
@@ -79,6 +105,8 @@ class Connection(ABC):
         try:
             self._execute("begin")
             yield
+            if not rehearsal:
+                self._before_commit()
             self._refuse_if_cancelled()
             self._execute("rollback" if rehearsal else "commit")
         except BaseException:
@@ -97,9 +125,8 @@ class Connection(ABC):
         if self.cancelled:
             raise WarehouseError("Cancelled.")
 
-    def lock(self, relation: Relation) -> AbstractContextManager[object]:
-        """Keep other processes of ours from building `relation`; wait for any that is."""
-        return nullcontext()
+    def _before_commit(self) -> None:  # noqa: B027 - most warehouses need nothing
+        """Do what was put off until the end of the transaction."""
 
     def create_schema(self, schema: Relation) -> None:
         """Make the schema unless it exists."""
@@ -116,10 +143,19 @@ class Connection(ABC):
         """Tell the planner what a table that was just filled holds."""
 
     def retype(self, table: Relation, column: Column, data_type: str) -> None:
-        self.execute(
-            f"alter table {table.render()} alter column {column.quoted} type {data_type}"
-            f" using cast({column.quoted} as {data_type})"
-        )
+        self.alter(table, [retyping(column, data_type)], lambda _: False)
+
+    def alter(
+        self, table: Relation, changes: Sequence[str], rebuilt_later: Callable[[Relation], bool]
+    ) -> None:
+        """Apply clauses of `alter table`, also to columns that indexes or views use."""
+        for change in changes:
+            self.execute(f"alter table {table.render()} {change}")
+
+    def defer_references(  # noqa: B027 - most warehouses need nothing
+        self, table: Relation, rebuilt_later: Callable[[Relation], bool]
+    ) -> None:
+        """Rows of `table` are about to be deleted and put back: check foreign keys at the end."""
 
     def swap(
         self, staged: Relation, existing: Relation, rebuilt_later: Callable[[Relation], bool]
@@ -133,12 +169,21 @@ class Connection(ABC):
         self.rename(staged, existing)
 
     @abstractmethod
+    def lock(self, relation: Relation) -> AbstractContextManager[object]:
+        """Keep other commands of ours from building `relation`; wait for any that is."""
+
+    @abstractmethod
     def find(self, relation: Relation) -> Relation | None:
         """`relation` with its type filled in, or None if it is absent. A failed lookup raises."""
 
     @abstractmethod
     def relations(self, schema: Relation) -> list[Relation]:
         """The tables and views in the schema of `schema`."""
+
+    @abstractmethod
+    def catalog(self, schema: Relation) -> Sequence[tuple[Any, ...]]:
+        """A row for each column in the schema: its relation's name, kind, comment and owner, and
+        its own name, position, type and comment."""
 
     @abstractmethod
     def schemas(self, database: str | None) -> list[str]: ...

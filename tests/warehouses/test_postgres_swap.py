@@ -181,13 +181,12 @@ def test_a_retired_view_does_not_block_its_table(warehouse, db):
 @pytest.mark.parametrize("view", ["", "select n from a", "select gone from a"])
 def test_other_dependents_are_named_and_kept(warehouse, db, view):
     db.execute("""
-        create table a (n int primary key, gone int); create table child (n int references a);
+        create table a (n int primary key, gone int);
         create function f(a) returns int language sql as 'select 1'
     """)
     db.execute(view and f"create view v as {view}")
     with pytest.raises(WarehouseError) as caught:
         build(warehouse, "a", "select 1 as n", later="v")
-    assert "constraint child_n_fkey on table child depends on table a" in str(caught.value)
     assert "function f(a) depends on type a" in str(caught.value)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.run_scope import RunScope
+from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.nodes import Node
 from sqlmagic_models.relations import TABLE, Relation
 from sqlmagic_models.warehouses import Connection, Response
@@ -56,6 +57,13 @@ class Build:
 
     def run_macro(self, name: str, *arguments: Any) -> Response:
         return self.run(str(self.scope.call(name, *arguments)))
+
+    def refuse_configs(self, *unsupported: str) -> None:
+        for name in filter(self.config.get, unsupported):
+            raise SqlmagicError(f"The config `{name}` is not supported.")
+
+    def before_deleting(self, table: Relation) -> None:
+        self.connection.defer_references(table, self.rebuilt_later)
 
     @contextmanager
     def replacing(self, kind: str) -> Iterator[Relation]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.materializations.build import Build
 from sqlmagic_models.parsing.configs import as_list
-from sqlmagic_models.relations import Column, Relation, quote
+from sqlmagic_models.relations import Column, Relation, literal, quote
 from sqlmagic_models.sqltext import enclosed
 
 Constraint = dict[str, Any]
+_REFERENCE = re.compile(r'\s*(?P<table>(?:"[^"]*"|[\w.$])+)\s*(?:\((?P<columns>[^)]*)\))?')
 
 
 def is_enforced(build: Build) -> bool:
@@ -35,15 +37,18 @@ def _sql_name(column: dict[str, Any]) -> str:
     return quote(column["name"]) if column.get("quote") else str(column["name"])
 
 
-def check(build: Build, query: str) -> None:
+def _folded(name: str) -> str:
+    return name.strip('"').lower()
+
+
+def check(build: Build, query: str) -> list[Column]:
+    """Gives the query's columns, if there is a contract."""
     if not is_enforced(build):
-        return
+        return []
     nulls = ", ".join(f"cast(null as {kind}) as {name}" for name, kind in _promised(build).items())
-    # The warehouse spells both sides, and sizes are not compared, as in dbt.
-    promised, actual = (
-        {column.name.lower(): column.dtype.lower() for column in build.connection.describe(sql)}
-        for sql in (f"select {nulls}", query)
-    )
+    # The warehouse spells both sides.
+    declared, given = map(build.connection.describe, (f"select {nulls}", query))
+    promised, actual = ({c.name.lower(): _kind(c) for c in side} for side in (declared, given))
     differences = [
         f"  {name}: {promised.get(name, 'absent')} in the contract,"
         f" {actual.get(name, 'absent')} in the model"
@@ -52,26 +57,41 @@ def check(build: Build, query: str) -> None:
     ]
     if differences:
         raise SqlmagicError("\n".join(["The model breaks its contract:", *differences]))
+    return given
+
+
+def _kind(column: Column) -> str:
+    """As in dbt, sizes are not compared, and all text is alike."""
+    kind = re.sub(r"\([\d, ]+\)", "", column.dtype.lower())
+    return re.sub(r"^(character varying|character|varchar)\b", "text", kind)
+
+
+def _unrounded(build: Build, kind: str, given: Column | None) -> str:
+    """A `numeric` with no size promises no rounding, so it may need the model's own decimals."""
+    kept = build.connection.capabilities.bare_numeric_scale
+    if kept is None or given is None or kind.strip().lower() not in ("numeric", "decimal", "dec"):
+        return kind
+    return f"numeric(38,{given.numeric_scale})" if (given.numeric_scale or 0) > kept else kind
 
 
 def create_table(build: Build, relation: Relation, query: str) -> int | None:
-    check(build, query)
+    given = {_folded(column.name): column for column in check(build, query)}
     promised, constraints = _promised(build), list(_constraints(build))
-    definitions = [
-        " ".join(
-            [
-                name,
-                kind,
-                *(_in_column(c) for c in constraints if _is_in_column(c) and name in c["columns"]),
-            ]
-        )
+    definitions = {
+        _folded(name): f"{name} {_unrounded(build, kind, given.get(_folded(name)))}"
         for name, kind in promised.items()
-    ]
+    }
+    for constraint in filter(_is_in_column, constraints):
+        for name in constraint["columns"]:
+            if _folded(name) not in definitions:
+                raise SqlmagicError(f"A constraint names '{name}', which is not in the contract.")
+            definitions[_folded(name)] += f" {_in_column(constraint)}"
+    parts = list(definitions.values())
     if not build.connection.capabilities.adds_constraints:
         own = (c for c in constraints if not _is_in_column(c) and c["type"] != "foreign_key")
-        definitions += [_in_table(build, constraint) for constraint in own]
+        parts += [_in_table(build, constraint) for constraint in own]
     unlogged = build.config.get("unlogged") and build.connection.capabilities.unlogged_tables
-    build.run(f"create {'unlogged ' * bool(unlogged)}table {relation} ({', '.join(definitions)})")
+    build.run(f"create {'unlogged ' * bool(unlogged)}table {relation} ({', '.join(parts)})")
     names = ", ".join(promised)
     insert = f"insert into {relation} ({names}) select {names} from {enclosed(query)} as model"
     return build.run(insert).rows_affected
@@ -82,9 +102,10 @@ def add_constraints(build: Build) -> None:
     if not is_enforced(build) or not build.connection.capabilities.adds_constraints:
         check_references(build)
         return
-    for constraint in _constraints(build):
-        if not _is_in_column(constraint):
-            build.run(f"alter table {build.node.relation} add {_in_table(build, constraint)}")
+    clauses = [_in_table(build, c) for c in _constraints(build) if not _is_in_column(c)]
+    # Foreign keys last, and by parent: each locks its parent, which other builds may want too.
+    for clause in sorted(clauses, key=lambda clause: clause.partition(") references ")[2]):
+        build.run(f"alter table {build.node.relation} add {clause}")
 
 
 def check_references(build: Build) -> None:
@@ -93,29 +114,34 @@ def check_references(build: Build) -> None:
         return
     for constraint in _constraints(build):
         if constraint["type"] == "foreign_key":
-            parent, _, listed = _referenced(build, constraint).rstrip(") ").partition("(")
-            own, theirs = (
-                ", ".join(constraint["columns"]),
-                listed or ", ".join(constraint["columns"]),
-            )
-            present = " and ".join(f"{name} is not null" for name in constraint["columns"])
-            orphans = build.connection.execute(
-                f"select {own} from {build.node.relation} where {present}"
-                f" except select {theirs} from {parent} limit 1"
-            )
-            for orphan in orphans.rows:
-                values = ", ".join(map(str, orphan))
-                raise SqlmagicError(
-                    f"The foreign key ({own}) = ({values}) is not in {parent.strip()}."
-                )
+            _refuse_orphans(build, constraint["columns"], _referenced(build, constraint))
+
+
+def _refuse_orphans(build: Build, columns: list[str], referenced: str) -> None:
+    if not (parts := _REFERENCE.match(referenced)):
+        raise SqlmagicError(f"A foreign key refers to `table (column)`, not '{referenced}'.")
+    parent, own, theirs = parts["table"], ", ".join(columns), parts["columns"]
+    if not theirs:
+        listing = f"select name from pragma_table_info({literal(parent)}) where pk"
+        theirs = ", ".join(quote(name) for (name,) in build.connection.execute(listing).rows)
+    if not theirs:
+        raise SqlmagicError(f"{parent} has no primary key.", hint="Give the key `to_columns`.")
+    present = " and ".join(f"{name} is not null" for name in columns)
+    orphans = build.connection.execute(
+        f"select {own} from {build.node.relation} where {present}"
+        f" except select {theirs} from {parent} limit 1"
+    )
+    for orphan in orphans.rows:
+        values = ", ".join(map(str, orphan))
+        raise SqlmagicError(f"The foreign key ({own}) = ({values}) is not in {parent}.")
 
 
 def _constraints(build: Build) -> Iterator[Constraint]:
     for column in build.node.columns:
         for constraint in column.get("constraints") or ():
-            yield constraint | {"columns": [_sql_name(column)], "of_column": True}
+            yield {"type": None} | constraint | {"columns": [_sql_name(column)], "of_column": True}
     for constraint in build.node.properties.get("constraints") or ():
-        yield constraint | {"columns": as_list(constraint.get("columns"))}
+        yield {"type": None} | constraint | {"columns": as_list(constraint.get("columns"))}
 
 
 def _is_in_column(constraint: Constraint) -> bool:
@@ -124,7 +150,7 @@ def _is_in_column(constraint: Constraint) -> bool:
 
 
 def _in_column(constraint: Constraint) -> str:
-    return "not null" if constraint["type"] == "not_null" else str(constraint.get("expression"))
+    return f"{'not null ' * (constraint['type'] == 'not_null')}{constraint.get('expression') or ''}"
 
 
 def _in_table(build: Build, constraint: Constraint) -> str:
@@ -143,8 +169,8 @@ def _in_table(build: Build, constraint: Constraint) -> str:
 
 
 def _referenced(build: Build, constraint: Constraint) -> str:
-    if "to" not in constraint:
-        return str(constraint.get("expression"))
+    if not constraint.get("to"):
+        return str(build.scope.call("render", constraint.get("expression") or ""))
     parent = build.scope.call("render", f"{{{{ ({constraint['to']}).render() }}}}")
     columns = ", ".join(as_list(constraint.get("to_columns")))
     return f"{parent} ({columns})" if columns else str(parent)

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import glob
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
+from typing import Any
 
 from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.execution.materializations import contracts
 from sqlmagic_models.execution.materializations.build import Build, Outcome
+from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.relations import VIEW, literal
 from sqlmagic_models.sqltext import enclosed
 
@@ -21,58 +26,70 @@ _TEXT_OPTIONS = ("delimiter", "quote", "escape", "null", "dateformat", "timestam
 def materialize(build: Build) -> Outcome:
     if not build.connection.capabilities.external_files:
         raise SqlmagicError("Only DuckDB has external models.")
+    build.refuse_configs("plugin", "glue_register")
+    contracts.check(build, build.compiled.query)
     config, options = build.config, dict(build.config.get("options") or {})
     suffix = PurePath(config.get("location") or "").suffix[1:].lower()
     format = config.get("format") or (suffix if suffix in _FORMATS else "parquet")
     if format not in _FORMATS:
         raise SqlmagicError(f"The format of an external model is one of {', '.join(_FORMATS)}.")
-    partitions = [
-        name for name in str(options.get("partition_by", "")).strip("()").split(",") if name
-    ]
+    if appending := {"append", "overwrite_or_ignore"} & {k for k, v in options.items() if v}:
+        raise SqlmagicError(
+            f"The option `{min(appending)}` is not supported: each run replaces all the files."
+        )
+    listed = ",".join(as_list(options.pop("partition_by", None)))
+    partitions = list(filter(None, listed.strip("()").split(",")))
     is_folder = bool(partitions or options.get("per_thread_output"))
     stem = f"{build.scope['target']['external_root']}/{build.node.relation.identifier}"
     location = config.get("location") or (stem if is_folder else f"{stem}.{format}")
     location = build.scope.call("render", location)
 
-    options |= {"format": format} | (
-        {"partition_by": f"({','.join(partitions)})"} if partitions else {}
-    )
+    options["format"] = format
+    if partitions:
+        options["partition_by"] = f"({','.join(partitions)})"
     if format == "csv":
-        options |= {
-            "header": True,
-            "delimiter": config.get("delimiter") or options.get("delimiter", ","),
-        }
+        delimiter = config.get("delimiter") or options.get("delimiter", ",")
+        options = {"header": True} | options | {"delimiter": delimiter}
+    rows = _write(build, location, options)
+
+    if rows == 0:  # such files, if there are any, do not tell their columns' types
+        columns = build.connection.describe(build.compiled.query)
+        nulls = ", ".join(f"cast(null as {c.data_type}) as {c.quoted}" for c in columns)
+        query = f"select {nulls} where false"
+    else:
+        files = f"{location}{'/*' * (len(partitions) + 1)}.{format}" if is_folder else location
+        reading = {"hive_partitioning": True} if partitions else {}
+        query = _reader(format, files, reading | (config.get(f"{format}_read_options") or {}))
+    with build.replacing(VIEW) as view:
+        build.run_macro("get_create_view_as_sql", view, query)
+    return Outcome(f"external, {location}", rows)
+
+
+def _write(build: Build, location: str, options: dict[str, Any]) -> int | None:
     listed = ", ".join(
-        f"{k} {literal(v) if k in _TEXT_OPTIONS and v[0] != chr(39) else v}"
-        for k, v in options.items()
+        f"{name} {literal(str(value))}"
+        if name in _TEXT_OPTIONS and not re.fullmatch("'.*'", str(value))
+        else f"{name} {value}"
+        for name, value in options.items()
     )
 
-    def write(destination: object) -> int | None:
-        copy = f"copy {enclosed(build.compiled.query)} to {literal(str(destination))} ({listed})"
-        return build.run(copy).rows_affected
+    def copy(destination: object) -> int | None:
+        sql = f"copy {enclosed(build.compiled.query)} to {literal(str(destination))} ({listed})"
+        return build.run(sql).rows_affected
 
     if "://" in location:
-        rows = write(location)
-    else:
-        final = build.scope.inputs.root / location
-        _refuse_foreign_files(final, format)
-        draft = build.afterwards.enter_context(_scratch_beside(final))
-        rows = write(draft / final.name)
-        build.afterwards.enter_context(_replacing(final, draft))
+        return copy(location)
+    final = build.scope.inputs.root / os.path.expanduser(location)
+    _refuse_foreign_files(final, options["format"])
+    draft = build.afterwards.enter_context(_scratch_beside(final))
+    rows = copy(draft / final.name)
+    build.afterwards.enter_context(_replacing(final, draft))
+    return rows
 
-    files = f"{location}{'/*' * (len(partitions) + 1)}.{format}" if is_folder else location
-    reading = {"hive_partitioning": True} if partitions else {}
-    reading |= config.get(f"{format}_read_options") or {}
-    arguments = "".join(
-        f", {k}={literal(v) if isinstance(v, str) else v}" for k, v in reading.items()
-    )
-    with build.replacing(VIEW) as view:
-        build.run_macro(
-            "get_create_view_as_sql",
-            view,
-            f"select * from read_{format}({literal(files)}{arguments})",
-        )
-    return Outcome(f"external, {location}", rows)
+
+def _reader(format: str, files: str, options: dict[str, Any]) -> str:
+    listed = (f", {k}={literal(v) if isinstance(v, str) else v}" for k, v in options.items())
+    return f"select * from read_{format}({literal(files)}{''.join(listed)})"
 
 
 def _refuse_foreign_files(final: Path, format: str) -> None:
@@ -86,7 +103,7 @@ def _refuse_foreign_files(final: Path, format: str) -> None:
 
 @contextmanager
 def _scratch_beside(final: Path) -> Iterator[Path]:
-    for leftover in final.parent.glob(f".{final.name}.sqlmagic-*"):  # from a killed process
+    for leftover in final.parent.glob(f".{glob.escape(final.name)}.sqlmagic-*"):  # of a killed run
         if not final.exists() and (leftover / ".old").exists():
             (leftover / ".old").rename(final)
         shutil.rmtree(leftover)
@@ -105,12 +122,16 @@ def _replacing(final: Path, scratch: Path) -> Iterator[None]:
     if final.is_dir():
         final.rename(old)
     elif final.exists():
-        os.link(final, old)  # so that there is no moment without a file
+        try:
+            os.link(final, old)  # so that there is no moment without a file
+        except OSError:  # not every file system has links
+            shutil.copy2(final, old)
     new.replace(final)
     try:
         yield
     except BaseException:
-        final.rename(new)
+        if final.is_dir() or not old.exists():
+            final.rename(new)
         if old.exists():
-            old.rename(final)
+            old.replace(final)
         raise

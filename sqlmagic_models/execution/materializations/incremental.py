@@ -10,7 +10,7 @@ from jinja2.utils import missing
 from sqlmagic_models.compilation.compiler import compile_node
 from sqlmagic_models.compilation.run_scope import Manner, within
 from sqlmagic_models.errors import SqlmagicError, suggest
-from sqlmagic_models.execution.materializations import batch_keys, contracts, schema_changes, simple
+from sqlmagic_models.execution.materializations import batch_keys, contracts, simple
 from sqlmagic_models.execution.materializations.build import Build, Outcome
 from sqlmagic_models.execution.materializations.windows import Window, batch_windows
 from sqlmagic_models.parsing.configs import as_list
@@ -27,28 +27,45 @@ _UNSUPPORTED = (
     "merge_insert_condition",
     "merge_on_using_columns",
     "merge_update_set_expressions",
+    "merge_returning_columns",
 )
 
 
 def materialize(build: Build) -> Outcome:
     strategy = build.config["incremental_strategy"] or "default"
-    if strategy == "microbatch":
-        return _microbatch(build)
-    if build.scope.resolve(_macro(strategy)) is missing:
+    if strategy != "microbatch" and build.scope.resolve(_macro(strategy)) is missing:
         hint = suggest(strategy, _STRATEGIES) or f"Use one of {', '.join(_STRATEGIES)}."
         raise SqlmagicError(f"There is no incremental strategy '{strategy}'.", hint=hint)
-    if unsupported := [name for name in _UNSUPPORTED if build.config.get(name)]:
-        raise SqlmagicError(f"The config `{unsupported[0]}` is not supported.")
+    build.refuse_configs(*_UNSUPPORTED)
+    _schema_change_mode(build)  # refused now, not on the day that it first matters
+    if strategy == "microbatch":
+        return _microbatch(build)
     if build.scope.builds_incrementally():
         rows = _apply(build, build.node.relation, build.compiled.query, strategy)
         contracts.check_references(build)
         return Outcome("incremental", rows)
     outcome = simple.table(build)
-    if strategy == "merge" and (configured := build.config["unique_key"]):
-        key = UniqueKey(configured, build.connection.columns(build.node.relation))
-        key.require("the model")
-        batch_keys.refuse_duplicates(build, key, build.node.relation, _MERGE_HINT)
+    _check_keys(build, build.node.relation, strategy)
     return outcome
+
+
+def _check_keys(build: Build, batch: Relation, strategy: str) -> UniqueKey | None:
+    if not build.config["unique_key"] or strategy == "append":
+        return None
+    key = UniqueKey(build.config["unique_key"], build.connection.columns(batch))
+    key.require("the model")
+    if strategy == "merge":
+        batch_keys.refuse_duplicates(build, key, batch, _MERGE_HINT)
+    return key
+
+
+def _schema_change_mode(build: Build) -> str:
+    configured = build.config["on_schema_change"]
+    return str(build.scope.call("incremental_validate_on_schema_change", configured, "ignore"))
+
+
+def _predicates(build: Build) -> list[str]:
+    return as_list(build.config.get("incremental_predicates") or build.config.get("predicates"))
 
 
 def _macro(strategy: str) -> str:
@@ -56,26 +73,23 @@ def _macro(strategy: str) -> str:
 
 
 def _apply(build: Build, table: Relation, query: str, strategy: str) -> int | None:
-    config, connection = build.config, build.connection
     contracts.check(build, query)
     with build.temporary_table(query) as batch:
-        offered = connection.describe(f"select * from {batch}")
-        held = connection.describe(f"select * from {table}")
-        if config["unique_key"] and strategy != "append":
-            key = UniqueKey(config["unique_key"], offered)
-            key.require("the model")
-            if strategy == "merge":
-                batch_keys.refuse_duplicates(build, key, batch, _MERGE_HINT)
+        key = _check_keys(build, batch, strategy)
+        written = build.scope.call(
+            "process_schema_changes", _schema_change_mode(build), batch, table
+        ) or build.connection.columns(table)
+        if key:
+            key.require_in(written, "Rebuild the table with --full-refresh.")
             build.scope.bind(null_free_keys=batch_keys.null_free_parts(build, key, batch))
-        predicates = config.get("incremental_predicates") or config.get("predicates")
+            if strategy != "merge":
+                build.before_deleting(table)
         arguments = {
             "target_relation": table,
             "temp_relation": batch,
-            "unique_key": config["unique_key"],
-            "dest_columns": schema_changes.fit(
-                build, table, held, batch, offered, config["on_schema_change"]
-            ),
-            "incremental_predicates": as_list(predicates) or None,
+            "unique_key": build.config["unique_key"],
+            "dest_columns": written,
+            "incremental_predicates": _predicates(build) or None,
         }
         return build.run_macro(_macro(strategy), arguments).rows_affected
 
@@ -100,6 +114,7 @@ def _microbatch(build: Build) -> Outcome:
 def _destination(build: Build, continues: bool) -> Iterator[Relation]:
     if continues:
         yield build.node.relation
+        contracts.check_references(build)
     else:
         with build.replacing(TABLE) as staged:
             yield staged
@@ -113,8 +128,12 @@ def _apply_window(
     condition = within(build.config["event_time"], window)
     if not is_keyed:  # a parent with no event_time would put all its rows into every batch
         query = f"select * from {enclosed(query)} as batch where {condition}"
+    strategy = "merge" if is_keyed else "append"
     if not exists:
-        return simple.create_table(build, table, query)
+        rows = simple.create_table(build, table, query)
+        _check_keys(build, table, strategy)
+        return rows
     if not is_keyed and not build.scope.runtime.argument("empty"):
-        build.run(f"delete from {table} where {condition}")
-    return _apply(build, table, query, "merge" if is_keyed else "append")
+        build.before_deleting(table)
+        build.run_macro("get_delete_sql", table, condition, _predicates(build))
+    return _apply(build, table, query, strategy)

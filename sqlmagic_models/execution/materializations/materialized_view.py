@@ -7,13 +7,10 @@ import uuid
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.materializations import contracts
 from sqlmagic_models.execution.materializations.build import Build, Outcome
-from sqlmagic_models.execution.materializations.indexes import (
-    Index,
-    configured_indexes,
-    create_index,
-)
+from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.relations import MATERIALIZED_VIEW, literal
 from sqlmagic_models.sqltext import enclosed
+from sqlmagic_models.templating.builtins.indexes import Index
 
 
 def materialize(build: Build) -> Outcome:
@@ -54,7 +51,8 @@ def _update_indexes(build: Build) -> None:
         _comparable(Index(tuple(columns), unique, method)): name
         for name, unique, method, columns in listing.rows
     }
-    wanted = {_comparable(index): index for index in configured_indexes(build)}
+    entries = as_list(build.config.get("indexes"))
+    wanted = {_comparable(Index.configured(entry)): entry for entry in entries}
     if held.keys() == wanted.keys():
         return
     reaction = build.config["on_configuration_change"]
@@ -67,7 +65,7 @@ def _update_indexes(build: Build) -> None:
     for index in held.keys() - wanted.keys():
         build.run(f"drop index {held[index]}")
     for index in wanted.keys() - held.keys():
-        create_index(build, wanted[index])
+        build.run_macro("get_create_index_sql", build.existing, wanted[index])
 
 
 def _comparable(index: Index) -> Index:

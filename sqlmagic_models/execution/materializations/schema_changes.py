@@ -5,11 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.execution.materializations import contracts
 from sqlmagic_models.execution.materializations.build import Build
 from sqlmagic_models.relations import Column, Relation
+from sqlmagic_models.warehouses import retyping
 
-_MODES = ("ignore", "fail", "append_new_columns", "sync_all_columns")
 _REBUILD = "Or rebuild the table with --full-refresh."
+_MAX_DIGITS = 38
+
+
+def process(build: Build, mode: str, batch: Relation, table: Relation) -> list[Column]:
+    held, offered = map(build.connection.columns, (table, batch))
+    return fit(build, table, held, batch, offered, mode)
 
 
 def fit(
@@ -21,8 +28,6 @@ def fit(
     mode: str,
 ) -> list[Column]:
     """Alter `table` as `mode` allows, and give the columns to write. No value is ever rounded."""
-    if mode not in _MODES:
-        raise SqlmagicError(f"on_schema_change is one of {', '.join(_MODES)}, not '{mode}'.")
     fold = str.lower if build.connection.capabilities.folds_quoted_names else str
     old, new = ({fold(column.name): column for column in side} for side in (held, offered))
     added = [column for name, column in new.items() if name not in old]
@@ -31,25 +36,27 @@ def fit(
     retyped = [(a, b) for a, b in pairs if a.data_type != b.data_type]
 
     incompatible = [(a, b) for a, b in retyped if not (a.is_string() and b.is_string())]
-    if (mode == "fail" and (added or removed or incompatible)) or (mode == "ignore" and removed):
-        changes = [f"{column.name} is new" for column in added if mode == "fail"]
+    if mode == "ignore" and not contracts.is_enforced(build):  # a contract promises every column
+        added = []
+    if mode in ("fail", "ignore") and (added or removed or (mode == "fail" and incompatible)):
+        changes = [f"{column.name} is new" for column in added]
         changes += [f"{column.name} is gone" for column in removed]
         changes += [f"{a.name} was {a.data_type} and is {b.data_type}" for a, b in incompatible]
         hint = f"Set on_schema_change to append_new_columns or sync_all_columns. {_REBUILD}"
         raise SqlmagicError(f"The model's columns have changed: {'; '.join(changes)}.", hint=hint)
 
-    if mode == "ignore":
-        added = []
-    for column in added:
-        build.run(f"alter table {table} add column {column.quoted} {column.data_type}")
-    for column in removed if mode == "sync_all_columns" else ():
-        build.run(f"alter table {table} drop column {column.quoted}")
+    dropped = removed if mode == "sync_all_columns" else []
+    clauses = [f"add column {column.quoted} {column.data_type}" for column in added]
+    clauses += [f"drop column {column.quoted}" for column in dropped]
     for column, wanted in retyped:
         syncs = mode == "sync_all_columns" and not (column.is_string() and wanted.is_string())
         if column.can_expand_to(wanted) or (syncs and not _damaged(build, table, column, wanted)):
-            build.connection.retype(table, column, wanted.data_type)
+            clauses.append(retyping(column, wanted.data_type))
         else:
             refuse_damage(build, batch, wanted, column)
+    if clauses:
+        build.scope.written += [f"alter table {table} {clause}" for clause in clauses]
+        build.connection.alter(table, clauses, build.rebuilt_later)
     return [*(column for column, _ in pairs), *added]
 
 
@@ -66,11 +73,10 @@ def _damaged(build: Build, relation: Relation, column: Column, to: Column) -> tu
     """A value of `column` that would not survive a cast to the type of `to`, in a tuple."""
     if (to.is_string() and to.char_size is None) or "json" in to.dtype.lower():
         return ()
-    exact = column.data_type
-    if column.is_string() and not to.is_string():  # the spelling may change, but not the value
-        if not to.is_number() and to.dtype.lower() != "date":
-            return ()
-        exact = "float8" if to.is_number() else "timestamp"
+    # Text may change its spelling, but not its value.
+    exact = _widest(to) if column.is_string() and not to.is_string() else column.data_type
+    if exact is None:
+        return ()
     value = f"cast({column.quoted} as {exact})"
     found = build.connection.execute(
         f"select {column.quoted} from {relation}"
@@ -78,3 +84,16 @@ def _damaged(build: Build, relation: Relation, column: Column, to: Column) -> tu
         " limit 1"
     )
     return found.rows[0] if found.rows else ()
+
+
+def _widest(column: Column) -> str | None:
+    """A type of the same kind that keeps more of a value, if there is one."""
+    kind, precision = column.dtype.lower(), column.numeric_precision
+    if precision and precision <= _MAX_DIGITS:
+        spare = max(0, _MAX_DIGITS - precision - 1)  # rounding up may add a digit in front
+        return f"numeric({_MAX_DIGITS},{(column.numeric_scale or 0) + spare})"
+    if column.is_integer() or column.is_float():
+        return "float8"
+    if kind == "date" or (kind.startswith("timestamp") and not kind.endswith("]")):
+        return "timestamptz"
+    return None

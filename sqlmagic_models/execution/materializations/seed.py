@@ -6,6 +6,7 @@ from sqlmagic_models.errors import Place, SqlmagicError
 from sqlmagic_models.execution.materializations.build import Build, Outcome
 from sqlmagic_models.nodes import Node
 from sqlmagic_models.parsing.inputs import Inputs
+from sqlmagic_models.parsing.profiles import current_target
 from sqlmagic_models.relations import TABLE, quote
 from sqlmagic_models.seeds import MAX_SEED_BYTES, Seed, read_seed
 
@@ -21,28 +22,30 @@ def seed_of(inputs: Inputs, node: Node) -> Seed:
             raise SqlmagicError(f"Cannot read this: {error.strerror}.", Place(node.file)) from None
     config = node.config
     types = {str(name): str(kind) for name, kind in config["column_types"].items()}
-    return read_seed(content, node.file, delimiter=config.get("delimiter"), column_types=types)
+    seed = read_seed(content, node.file, delimiter=config.get("delimiter"), column_types=types)
+    return seed.with_sized_numerics(node.file) if current_target(inputs).type == "duckdb" else seed
 
 
 def materialize(build: Build) -> Outcome:
     seed, connection = seed_of(build.scope.inputs, build.node), build.connection
     for note in seed.notes:
         build.scope.say(note, "warn")
+    rows = seed.rows.slice(0, 0) if build.scope.runtime.argument("empty") else seed.rows
     names = seed.names if build.config["quote_columns"] is False else list(map(quote, seed.names))
     columns = list(zip(names, seed.types, strict=True))
     if _has_same_columns(build, columns):  # the table keeps its grants, indexes and views
+        build.before_deleting(build.node.relation)
         build.run(f"delete from {build.node.relation}")
-        connection.load(build.node.relation, seed.rows)
+        connection.load(build.node.relation, rows)
     else:
         with build.replacing(TABLE) as table:
             build.run(f"create table {table} ({', '.join(f'{n} {kind}' for n, kind in columns)})")
-            connection.load(table, seed.rows)
-    return Outcome("seed", seed.rows.num_rows)
+            connection.load(table, rows)
+    return Outcome("seed", rows.num_rows)
 
 
 def _has_same_columns(build: Build, columns: list[tuple[str, str]]) -> bool:
     if not build.existing or not build.existing.is_table or build.scope.call("should_full_refresh"):
         return False
     nulls = ", ".join(f"cast(null as {kind}) as {name}" for name, kind in columns)
-    describe = build.connection.describe
-    return describe(f"select {nulls}") == describe(f"select * from {build.existing}")
+    return build.connection.describe(f"select {nulls}") == build.connection.columns(build.existing)

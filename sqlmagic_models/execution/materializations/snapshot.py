@@ -27,7 +27,9 @@ def materialize(build: Build) -> Outcome:
             f"{build.existing} is a {build.existing.keyword}, and a snapshot needs a table."
         )
     strategy, query = _strategy(build), enclosed(build.compiled.query)
-    key = UniqueKey(strategy["unique_key"], build.connection.describe(build.compiled.query))
+    columns = build.connection.describe(build.compiled.query)
+    _refuse_meta_names(build, columns)
+    key = UniqueKey(strategy["unique_key"], columns)
     key.require("the snapshot's query")
     with build.temporary_table(
         f"select *, {strategy['scd_id']} as {_OURS}id,"
@@ -35,13 +37,22 @@ def materialize(build: Build) -> Outcome:
         f" row_number() over () as {_OURS}row from {query} as source"
     ) as source:
         batch_keys.refuse_duplicates(build, key, source, "Select one row for each key.")
-        described = build.connection.describe(f"select * from {source}")
+        described = build.connection.columns(source)
         history = _History(
             build, key, source, described[:-3], _hard_deletes(build.config, strategy)
         )
         if build.existing:
             return Outcome("snapshot", history.extend(strategy["row_changed"], described[-2]))
         return Outcome("snapshot", history.begin())
+
+
+def _refuse_meta_names(build: Build, columns: Sequence[Column]) -> None:
+    names = build.scope.call("get_snapshot_table_column_names").values()
+    if taken := {name.strip('"').lower() for name in names} & {c.name.lower() for c in columns}:
+        raise SqlmagicError(
+            f"The query has a column {min(taken)}, which the snapshot needs for itself.",
+            hint="Rename it, or set snapshot_meta_column_names.",
+        )
 
 
 def _strategy(build: Build) -> Mapping[str, Any]:
@@ -96,7 +107,7 @@ class _History:
 
     def extend(self, row_changed: str, updated_at: Column) -> int:
         build = self.build
-        held = {c.name.lower(): c for c in build.connection.describe(f"select * from {self.table}")}
+        held = {c.name.lower(): c for c in build.connection.columns(self.table)}
         if self.is_deleted.lower() in held and self.is_deleted not in self.meta:
             self.meta.append(self.is_deleted)  # earlier deletions are still marked in it
         if absent := [name for name in self.meta if name.strip('"').lower() not in held]:
@@ -105,54 +116,60 @@ class _History:
                 hint="Add or rename the column, or build the snapshot under another name.",
             )
         meta = {name: held.pop(name.strip('"').lower()) for name in self.meta}
+        self.key.require_in(held.values(), "Add the column and fill it, or start a new snapshot.")
         written = schema_changes.fit(
             build, self.table, list(held.values()), self.source, self.columns, "append_new_columns"
         )
         schema_changes.refuse_damage(build, self.source, updated_at, meta[self.updated_at])
         null_free = batch_keys.null_free_parts(build, self.key, self.source)
         same_key = self.key.join(_OLD, _NEW, build.scope["target"]["type"], null_free)
-        now = f"cast({build.scope.call('snapshot_get_time')} as {meta[self.valid_from].data_type})"
+        now = self._now(meta[self.valid_from])
         rows = self._record_changes(written, same_key, row_changed, now)
         # With --empty every row seems deleted.
         if self.hard_deletes != "ignore" and not build.scope.runtime.argument("empty"):
             rows += self._record_deletions(written, same_key, now)
         return rows
 
+    def _now(self, valid_from: Column) -> str:
+        if not valid_from.is_number():
+            return f"cast({self.build.scope.call('snapshot_get_time')} as {valid_from.data_type})"
+        if self.hard_deletes != "ignore":
+            raise SqlmagicError("hard_deletes needs an `updated_at` that is a time, not a number.")
+        return "null"  # which `greatest` passes over
+
     def _record_changes(
         self, columns: Sequence[Column], same_key: str, changed: str, now: str
     ) -> int:
         """A version starts when its row was updated, unless the key's history already reaches
         that far, as when a deleted row comes back. Then it starts now, under a new id."""
+        build, row, moment = self.build, f"{_OURS}row", f"{_NEW}.{_OURS}updated_at"
         ended = f"case when not {self._is_open} then {_OLD}.{self.valid_to} end"
-        unchanged = f"{self._is_open} and not {self._is_marker} and not coalesce({changed}, false)"
-        in_order = f"coalesce({_NEW}.{_OURS}updated_at > past.reach, past.reach is null)"
-        salted = self.build.scope.call(
-            "snapshot_hash_arguments", [f"{_NEW}.{_OURS}id", "past.versions"]
-        )
-        changes = f"""
-with changed as (
-    select * from {self.source} as {_NEW}
-    where not exists (select 1 from {self.table} as {_OLD} where {same_key} and {unchanged})
-), past as (
-    select {_NEW}.{_OURS}row, count(*) as versions,
-        max(coalesce({ended}, {_OLD}.{self.valid_from})) as reach
-    from changed as {_NEW} join {self.table} as {_OLD} on {same_key}
-    group by 1
-)
+        current = f"{_OLD}.{_OURS}held and {self._is_open} and not {self._is_marker}"
+        # A table of its own, since Postgres would misjudge its size and choose a quadratic join.
+        pasts = f"""
+select {_NEW}.{row}, count({_OLD}.{_OURS}held) as versions,
+    max(coalesce({ended}, {_OLD}.{self.valid_from})) as reach
+from {self.source} as {_NEW}
+left join (select *, true as {_OURS}held from {self.table}) as {_OLD} on {same_key}
+group by 1
+having count(case when {current} and not coalesce({changed}, false) then 1 end) = 0"""
+        in_order = f"coalesce({moment} > past.reach, past.reach is null)"
+        salted = build.scope.call("snapshot_hash_arguments", [f"{_NEW}.{_OURS}id", "past.versions"])
+        with build.temporary_table(pasts) as past:
+            changes = f"""
 select {_NEW}.*,
     case when {in_order} then {_NEW}.{_OURS}id else {salted} end as {_OURS}version,
-    case when {in_order} then {_NEW}.{_OURS}updated_at else greatest({now}, past.reach) end
-        as {_OURS}start
-from changed as {_NEW} left join past on past.{_OURS}row = {_NEW}.{_OURS}row"""
-        with self.build.temporary_table(changes) as versions:
-            self.build.run(
-                f"update {self.table} as {_OLD} set {self.valid_to} = {_NEW}.{_OURS}start"
-                f" from {versions} as {_NEW} where {same_key} and {self._is_open}"
-            )
-            values = self._meta_values(
-                f"{_OURS}version", f"{_OURS}updated_at", f"{_OURS}start", deleted=False
-            )
-            return self._insert(columns, values, str(versions))
+    case when {in_order} then {moment} else greatest({now}, past.reach) end as {_OURS}start
+from {self.source} as {_NEW} join {past} as past on past.{row} = {_NEW}.{row}"""
+            with build.temporary_table(changes) as versions:
+                build.run(
+                    f"update {self.table} as {_OLD} set {self.valid_to} = {_NEW}.{_OURS}start"
+                    f" from {versions} as {_NEW} where {same_key} and {self._is_open}"
+                )
+                values = self._meta_values(
+                    f"{_OURS}version", f"{_OURS}updated_at", f"{_OURS}start", deleted=False
+                )
+                return self._insert(columns, values, str(versions))
 
     def _record_deletions(self, columns: Sequence[Column], same_key: str, now: str) -> int:
         gone = (

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from dateutil.relativedelta import relativedelta
 
 from sqlmagic_models.compilation.runtime import Runtime
+from sqlmagic_models.compilation.samples import moment
 from sqlmagic_models.errors import SqlmagicError
 
 Window = tuple[datetime, datetime]
@@ -34,9 +35,9 @@ def batch_windows(config: Mapping[str, Any], runtime: Runtime, continues: bool) 
     first, last = runtime.argument("event_time_start"), runtime.argument("event_time_end")
     if bool(first) != bool(last):
         raise SqlmagicError("Give both --event-time-start and --event-time-end, or neither.")
-    end = _moment(last) if last else runtime.inputs.invocation.started_at
+    end = moment(last) if last else runtime.inputs.invocation.started_at
     if first or not continues:
-        start = _moment(first or config["begin"]).replace(**fixed)
+        start = moment(first or config["begin"]).replace(**fixed)
     else:
         start = end.replace(**fixed) - step * int(config["lookback"])
     windows: list[Window] = []
@@ -47,11 +48,3 @@ def batch_windows(config: Mapping[str, Any], runtime: Runtime, continues: bool) 
     if not windows:
         raise SqlmagicError(f"There is no batch to build: the start, {start}, is not before {end}.")
     return windows
-
-
-def _moment(value: object) -> datetime:
-    try:
-        moment = datetime.fromisoformat(str(value))
-    except ValueError:
-        raise SqlmagicError(f"'{value}' is not a date such as 2024-01-31.") from None
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

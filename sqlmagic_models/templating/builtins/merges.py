@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from sqlmagic_models.templating.scope import Scope
 # Users' incremental_predicates refer to the two sides by these names.
 _BATCH = "DBT_INTERNAL_SOURCE"
 _TABLE = "DBT_INTERNAL_DEST"
+_TABLE_IN_DBT_DUCKDB = re.compile(r"\bDBT_INCREMENTAL_TARGET(?=\.)", re.IGNORECASE)
 
 Key = str | Sequence[str] | None
 
@@ -38,7 +40,13 @@ def _same_key(scope: Scope, unique_key: str | Sequence[str], columns: Sequence[C
 
 
 def _also(predicates: Iterable[str]) -> str:
-    return "".join(f"\n  and ({predicate}\n)" for predicate in predicates)
+    return "".join(f"\n  and ({_TABLE_IN_DBT_DUCKDB.sub(_TABLE, p)}\n)" for p in predicates)
+
+
+def get_delete_sql(
+    scope: Scope, target: Relation, condition: str, incremental_predicates: Iterable[str]
+) -> str:
+    return f"delete from {target} as {_TABLE}\nwhere {condition}{_also(incremental_predicates)}"
 
 
 def default__get_delete_insert_merge_sql(
@@ -54,12 +62,10 @@ def default__get_delete_insert_merge_sql(
         return insert
     # Outside the subquery, a bare column in a predicate is the table's and is not ambiguous.
     inner = _also(p for p in incremental_predicates or () if _BATCH in p.upper())
-    outer = _also(p for p in incremental_predicates or () if _BATCH not in p.upper())
-    condition = _same_key(scope, unique_key, dest_columns) + inner
-    return (
-        f"delete from {target} as {_TABLE}\n"
-        f"where exists (select 1 from {source} as {_BATCH} where {condition}){outer};\n{insert}"
-    )
+    outer = (p for p in incremental_predicates or () if _BATCH not in p.upper())
+    same_key = _same_key(scope, unique_key, dest_columns)
+    in_batch = f"exists (select 1 from {source} as {_BATCH} where {same_key}{inner})"
+    return f"{get_delete_sql(scope, target, in_batch, outer)};\n{insert}"
 
 
 def default__get_merge_update_columns(

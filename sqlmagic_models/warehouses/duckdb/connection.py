@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+import threading
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 import duckdb
 
@@ -16,6 +18,7 @@ from sqlmagic_models import frames, sqltext
 from sqlmagic_models.errors import WarehouseError
 from sqlmagic_models.relations import TABLE, VIEW, Column, Relation, literal, quote
 from sqlmagic_models.warehouses.base import Capabilities, Connection, Response
+from sqlmagic_models.warehouses.duckdb import catalog
 from sqlmagic_models.warehouses.duckdb.paths import anchored
 
 if TYPE_CHECKING:
@@ -24,41 +27,93 @@ if TYPE_CHECKING:
 # DuckDB's export to Arrow garbles these, so they travel as text.
 _AS_TEXT = re.compile(r"\b(UHUGEINT|BIGNUM|BIT|TIME WITH TIME ZONE|VARIANT)\b(?=$|[\[,)])")
 _INTEGERS = ("HUGEINT", "UHUGEINT", "BIGNUM")
-_NOT_ROLLED_BACK = frozenset({"copy", "export", "attach", "detach", "install", "checkpoint"})
+_NOT_ROLLED_BACK = frozenset(
+    {"copy", "export", "attach", "detach", "install", "checkpoint", "force"}
+)
+_SURVIVE_FAILED_LOOKUPS = (
+    "set current_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE'"
+)
+# The file's own lock keeps other processes out, but every Project of this one shares the database.
+_BUILDING: WeakValueDictionary[tuple[str, ...], threading.Lock] = WeakValueDictionary()
+_BUILDING_GUARD = threading.Lock()
+_POLL_SECONDS = 0.05
 
 
 class DuckDBConnection(Connection):
-    capabilities = Capabilities(external_files=True, folds_quoted_names=True)
+    capabilities = Capabilities(external_files=True, folds_quoted_names=True, bare_numeric_scale=3)
 
-    def __init__(self, cursor: duckdb.DuckDBPyConnection, root: Path) -> None:
+    def __init__(
+        self, cursor: duckdb.DuckDBPyConnection, root: Path, redact: Callable[[str], str]
+    ) -> None:
         super().__init__()
         self._cursor = cursor
         self._root = root
+        self._redact = redact
 
     def close(self) -> None:
         self._cursor.close()
 
+    @contextmanager
+    def lock(self, relation: Relation) -> Iterator[None]:
+        key = ((relation.database or "").lower(), *relation.key)
+        with _BUILDING_GUARD:
+            lock = _BUILDING.setdefault(key, threading.Lock())
+        while not lock.acquire(timeout=_POLL_SECONDS):
+            self._refuse_if_cancelled()
+        try:
+            yield
+        finally:
+            lock.release()
+
     def find(self, relation: Relation) -> Relation | None:
-        found = self._listing(relation, relation.identifier)
-        return replace(relation, type=found[0].type) if found else None
+        if probe := catalog.probe(relation):
+            try:
+                self.execute(
+                    f"{_SURVIVE_FAILED_LOOKUPS}; {probe}" if self.in_transaction else probe
+                )
+                return replace(relation, type=TABLE)
+            except WarehouseError as error:
+                name, said = relation.identifier, error.message.lower()
+                if said.startswith(
+                    f"catalog error: table with name {name} does not exist!".lower()
+                ):
+                    return None
+                if said.startswith(f"catalog error: {name} is not an table".lower()):
+                    return replace(relation, type=VIEW)
+                if not said.startswith(("catalog error", "binder error", "not implemented error")):
+                    raise
+        found = self.execute(catalog.listing(relation, relation.identifier)).rows
+        return replace(relation, type=found[0][1]) if found else None
 
     def relations(self, schema: Relation) -> list[Relation]:
-        return self._listing(schema, None)
+        rows = self.execute(catalog.listing(schema, None)).rows
+        return [Relation(schema.database, schema.schema, name, kind) for name, kind in rows]
 
-    def _listing(self, schema: Relation, name: str | None) -> list[Relation]:
-        default = "current_database()" if schema.schema else "'temp'"
-        database = literal(schema.database) if schema.database else default
-        where = (
-            f"lower(database_name) = lower({database})"
-            f" and lower(schema_name) = lower({literal(schema.schema or 'main')})"
-        )
-        listings = (
-            f"select {kind}_name, '{kind}' from duckdb_{kind}s() where not internal and {where}"
-            + (f" and lower({kind}_name) = lower({literal(name)})" if name else "")
-            for kind in (TABLE, VIEW)
-        )
-        rows = self.execute(" union all ".join(listings)).rows
-        return [Relation(schema.database, schema.schema, found, kind) for found, kind in rows]
+    def alter(
+        self, table: Relation, changes: Sequence[str], rebuilt_later: Callable[[Relation], bool]
+    ) -> None:
+        """An index blocks every change of a column, even once this transaction has dropped it."""
+        indexes = self.execute(catalog.indexes_of(table)).rows
+        if not indexes:
+            return super().alter(table, changes, rebuilt_later)
+        [(ddl,)] = self.execute(catalog.table_ddl(table)).rows
+        before = self.columns(table)
+        copy = table.replace_path(identifier=f"sqlmagic_{uuid.uuid4().hex}")
+        with nullcontext() if self.in_transaction else self.transaction():
+            self.execute(f"create table {copy} {catalog.body_of(ddl)}")
+            self.execute(f"insert into {copy} from {table}")
+            super().alter(copy, changes, rebuilt_later)
+            self.swap(copy, table, rebuilt_later)
+            gone = {c.name for c in before} - {c.name for c in self.columns(table)}
+            for name, is_unique, sql in indexes:
+                body = catalog.body_of(sql)
+                if gone.isdisjoint(token[0].strip('"') for token in sqltext.tokens(body)):
+                    kind = "unique index" if is_unique else "index"
+                    self.execute(f"create {kind} {quote(name)} on {table} {body}")
+        return None
+
+    def catalog(self, schema: Relation) -> Sequence[tuple[Any, ...]]:
+        return self.execute(catalog.columns_in(schema)).rows
 
     def schemas(self, database: str | None) -> list[str]:
         name = literal(database.strip('"')) if database else "current_database()"
@@ -68,7 +123,6 @@ class DuckDBConnection(Connection):
         return [schema for (schema,) in self.execute(query).rows]
 
     def columns(self, relation: Relation) -> list[Column]:
-        # Asking about a missing table would end the transaction.
         return self.describe(f"from {relation.render()}") if self.find(relation) else []
 
     def describe(self, query: str) -> list[Column]:
@@ -91,8 +145,7 @@ class DuckDBConnection(Connection):
                 self._cursor.unregister(name)
 
     def _execute(self, sql: str) -> Response:
-        if self.rehearsing and (word := sqltext.first_word(sql)) in _NOT_ROLLED_BACK:
-            raise WarehouseError(f"A preview does not run `{word}`, which cannot be rolled back.")
+        self._refuse_lasting_effects(sql)
         with self._explaining(sql):
             result = self._cursor.execute(self._anchored(sql))
             names, rows = [column[0] for column in result.description], result.fetchall()
@@ -103,8 +156,9 @@ class DuckDBConnection(Connection):
     def _fetch(self, query: str) -> pa.Table:
         import pyarrow as pa
 
+        self._refuse_lasting_effects(query)
         with self._explaining(query):
-            result = self._cursor.sql(self._anchored(query))
+            result = self._relation(self._anchored(query))
             if result is None:
                 return pa.table({})
             names, types = result.columns, list(map(str, result.types))
@@ -121,6 +175,22 @@ class DuckDBConnection(Connection):
         ]
         return pa.Table.from_arrays(table.columns, schema=pa.schema(fields))
 
+    def _relation(self, query: str) -> duckdb.DuckDBPyRelation | None:
+        if self.in_transaction:
+            self._cursor.execute(_SURVIVE_FAILED_LOOKUPS)
+        try:
+            return self._cursor.sql(query)
+        except (duckdb.BinderException, duckdb.CatalogException):
+            if sqltext.is_query(query):  # only `execute` tells the line
+                self._cursor.execute(query)
+            raise
+
+    def _refuse_lasting_effects(self, sql: str) -> None:
+        for word in map(sqltext.verb, sqltext.statements(sql) if self.rehearsing else ()):
+            if word in _NOT_ROLLED_BACK:
+                message = f"A preview does not run `{word}`, which cannot be rolled back."
+                raise WarehouseError(message)
+
     def _interrupt(self) -> None:
         with suppress(duckdb.Error):
             self._cursor.interrupt()
@@ -135,7 +205,7 @@ class DuckDBConnection(Connection):
         except duckdb.InterruptException:
             raise WarehouseError("Cancelled.") from None
         except (duckdb.Error, OSError) as error:  # Arrow reports a failed stream as an OSError
-            message, *quoted = re.split(r"\n+LINE (\d+):", str(error), maxsplit=1)
+            message, *quoted = re.split(r"\n+LINE (\d+):", self._redact(str(error)), maxsplit=1)
             line = int(quoted[0]) if quoted else None
             summary = "\n".join(filter(None, message.splitlines()[:4]))
             raise WarehouseError(summary, sql=sql, line=line) from None

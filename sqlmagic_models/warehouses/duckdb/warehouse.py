@@ -11,12 +11,24 @@ from typing import Any
 
 import duckdb
 
-from sqlmagic_models.errors import UnreachableError
+from sqlmagic_models.errors import SqlmagicError, UnreachableError
+from sqlmagic_models.events import Redactor
 from sqlmagic_models.relations import literal, quote
 from sqlmagic_models.target import Target
 from sqlmagic_models.warehouses.base import Connection, Warehouse
 from sqlmagic_models.warehouses.duckdb.connection import DuckDBConnection
+from sqlmagic_models.warehouses.duckdb.credentials import credentials
 from sqlmagic_models.warehouses.duckdb.paths import is_local
+
+# Fields of dbt-duckdb that change what a query reads, or how a build is undone.
+_UNSUPPORTED = (
+    "plugins",
+    "filesystems",
+    "remote",
+    "use_credential_provider",
+    "disable_transactions",
+)
+_SHAPES = {"secrets": list, "attach": list, "settings": dict, "config_options": dict}
 
 
 class DuckDBWarehouse(Warehouse):
@@ -26,6 +38,8 @@ class DuckDBWarehouse(Warehouse):
         self._prepared = False
         self._opening = threading.Lock()
         self._path = self._anchored(target.settings["path"])
+        _check_fields(target)
+        self._redact = Redactor(credentials(target.settings))
 
     def rest(self) -> None:
         if not self._path.startswith(":memory:"):
@@ -46,9 +60,10 @@ class DuckDBWarehouse(Warehouse):
             with self._opening:
                 cursor = self._open().cursor()
             cursor.execute(";".join(self._session_statements()))
+            return DuckDBConnection(cursor, self.root, self._redact)
         except duckdb.Error as error:
-            raise self._unreachable(error) from None
-        return DuckDBConnection(cursor, self.root)
+            reason = self._redact(str(error))
+        raise self._unreachable(reason)  # out here, so that DuckDB's error is not its context
 
     def _release(self, connection: Connection) -> None:
         assert isinstance(connection, DuckDBConnection)
@@ -121,16 +136,28 @@ class DuckDBWarehouse(Warehouse):
     def _anchored(self, path: str) -> str:
         return str(self.root / os.path.expanduser(path)) if is_local(path) else path
 
-    def _unreachable(self, error: duckdb.Error) -> UnreachableError:
-        if held := re.search(
-            r'file "(.+?)": Conflicting lock is held in (.+?\(PID \d+\))', str(error)
-        ):
+    def _unreachable(self, reason: str) -> UnreachableError:
+        if held := re.search(r'file "(.+?)": Conflicting lock is held in (.+?\(PID \d+\))', reason):
             return UnreachableError(
                 f"{held[1]} is open in another process: {held[2]}.",
                 hint="Close it there, or wait until that process is done, and try again.",
             )
-        # Later lines would quote the statement, and with it any secret.
-        return UnreachableError(f"Cannot open {self._path}: {str(error).splitlines()[0]}")
+        # Later lines would quote a part of the statement, and so perhaps a part of a secret.
+        return UnreachableError(f"Cannot open {self._redact(self._path)}: {reason.splitlines()[0]}")
+
+
+def _check_fields(target: Target) -> None:
+    for field in _UNSUPPORTED:
+        if target.settings.get(field):
+            raise SqlmagicError(
+                f"The target '{target.name}' has `{field}`, which is not supported."
+            )
+    for field, shape in _SHAPES.items():
+        value = target.settings.get(field) or shape()
+        entries = value if isinstance(value, list) else [value]
+        if not isinstance(value, shape) or not all(isinstance(entry, dict) for entry in entries):
+            wanted = "a list of mappings" if shape is list else "a mapping"
+            raise SqlmagicError(f"In the target '{target.name}', `{field}` must be {wanted}.")
 
 
 def _options(options: Mapping[str, Any]) -> str:

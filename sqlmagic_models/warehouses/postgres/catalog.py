@@ -87,6 +87,21 @@ def columns_of(name: str) -> str:
     """
 
 
+def columns_in(schema: str) -> str:
+    return f"""
+        select c.relname,
+            case c.relkind when 'v' then 'VIEW' when 'm' then 'MATERIALIZED VIEW'
+                else 'BASE TABLE' end,
+            obj_description(c.oid, 'pg_class'), pg_get_userbyid(c.relowner),
+            a.attname, a.attnum, format_type(a.atttypid, a.atttypmod),
+            col_description(c.oid, a.attnum)
+        from pg_class c join pg_namespace n on n.oid = c.relnamespace
+            join pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+        where n.nspname = {literal(schema)} and c.relkind in {tuple(KINDS)} and not {IS_RETIRED}
+        order by 1, a.attnum
+    """
+
+
 def relations_in(schema: str) -> str:
     return f"""
         select c.relname, c.relkind from pg_class c join pg_namespace n on n.oid = c.relnamespace

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import string
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from psycopg2 import errorcodes
 
@@ -15,7 +15,7 @@ from sqlmagic_models import sqltext
 from sqlmagic_models.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.relations import Column, Policy, Relation, literal, quote
 from sqlmagic_models.warehouses.base import Capabilities, Connection, Response
-from sqlmagic_models.warehouses.postgres import catalog, swapping
+from sqlmagic_models.warehouses.postgres import catalog, foreign_keys, swapping
 from sqlmagic_models.warehouses.postgres.session import ServerError, Session
 
 if TYPE_CHECKING:
@@ -28,7 +28,6 @@ class PostgresConnection(Connection):
     capabilities = Capabilities(
         materialized_views=True,
         unlogged_tables=True,
-        grants=True,
         adds_constraints=True,
         max_name_bytes=63,
     )
@@ -38,11 +37,25 @@ class PostgresConnection(Connection):
         self.session = session
         self.swapped = False
         self._database = database
+        self._detached: list[foreign_keys.ForeignKey] = []
 
-    def lock(self, relation: Relation) -> AbstractContextManager[object]:
+    @contextmanager
+    def transaction(self, *, rehearsal: bool = False) -> Iterator[None]:
+        self._detached = []
+        with super().transaction(rehearsal=rehearsal):
+            yield
+
+    @contextmanager
+    def lock(self, relation: Relation) -> Iterator[None]:
         digest = hashlib.blake2b("\0".join(relation.key).encode(), digest_size=8).digest()
         key = int.from_bytes(digest, signed=True)
-        return self._between(f"select pg_advisory_lock({key})", f"select pg_advisory_unlock({key})")
+        turn = foreign_keys.turn_query(self._name(relation))
+        with ExitStack() as held:
+            has_turn = self.execute(f"select pg_advisory_lock({key}); {turn}").rows
+            held.callback(self._tidy, f"select pg_advisory_unlock({key})")
+            if has_turn:
+                held.callback(self._tidy, foreign_keys.END_TURN)
+            yield
 
     def create_schema(self, schema: Relation) -> None:
         self._refuse_other_database(schema)
@@ -61,12 +74,24 @@ class PostgresConnection(Connection):
     ) -> None:
         self._refuse_if_cancelled()
         self.swapped = True
-        swapping.swap(
-            self.session,
-            staged,
-            existing,
-            lambda view: rebuilt_later(replace(view, database=self._database)),
-        )
+        later = self._in_this_database(rebuilt_later)
+        self._detached += swapping.swap(self.session, staged, existing, later)
+
+    def alter(
+        self, table: Relation, changes: Sequence[str], rebuilt_later: Callable[[Relation], bool]
+    ) -> None:
+        self._refuse_if_cancelled()
+        sql = f"alter table {self._name(table)} {', '.join(changes)}"
+        with nullcontext() if self.in_transaction else self.transaction():
+            swapping.alter(self.session, table, sql, self._in_this_database(rebuilt_later))
+
+    def defer_references(self, table: Relation, rebuilt_later: Callable[[Relation], bool]) -> None:
+        self._refuse_if_cancelled()
+        later = self._in_this_database(rebuilt_later)
+        self._detached += foreign_keys.detach(self.session, self._name(table), later, own=True)
+
+    def analyze(self, table: Relation) -> None:
+        self.execute(f"analyze {self._name(table)}")
 
     def find(self, relation: Relation) -> Relation | None:
         found = self.execute(catalog.kind_of(self._name(relation))).rows
@@ -80,6 +105,10 @@ class PostgresConnection(Connection):
             Relation(self._database, name, identifier, catalog.KINDS[kind])
             for identifier, kind in self.execute(catalog.relations_in(name)).rows
         ]
+
+    def catalog(self, schema: Relation) -> Sequence[tuple[Any, ...]]:
+        self._refuse_other_database(schema)
+        return self.execute(catalog.columns_in(_schema_name(schema))).rows
 
     def schemas(self, database: str | None) -> list[str]:
         self._refuse_other_database(Relation(database and database.strip('"')))
@@ -117,11 +146,17 @@ class PostgresConnection(Connection):
         from sqlmagic_models.warehouses.postgres import loading
 
         table = f"pg_temp.{quote(name)}"
-        create = f"create temporary table {table} ({loading.column_definitions(rows.schema)})"
-        with self._between(create, f"drop table {table}"):
+        self.execute(f"create temporary table {table} ({loading.column_definitions(rows.schema)})")
+        try:
             self.load(Relation(identifier=name), rows)
-            self.execute(f"analyze {table}")  # autovacuum cannot see temporary tables
+            self.analyze(Relation(identifier=name))  # autovacuum cannot see temporary tables
             yield
+        finally:
+            self._tidy(f"drop table {table}")
+
+    def _before_commit(self) -> None:
+        for key in self._detached:
+            foreign_keys.restore(self.session, key)
 
     def _execute(self, sql: str) -> Response:
         response = self.session.run(sql)
@@ -137,14 +172,12 @@ class PostgresConnection(Connection):
     def _interrupt(self) -> None:
         self.session.interrupt()
 
-    @contextmanager
-    def _between(self, start: str, end: str) -> Iterator[None]:
-        self.execute(start)
-        try:
-            yield
-        finally:
-            with suppress(SqlmagicError):  # then a rollback or the session's reset does it
-                self.session.run(end)
+    def _tidy(self, sql: str) -> None:
+        with suppress(SqlmagicError):  # then a rollback or the session's reset does it
+            self.session.run(sql)
+
+    def _in_this_database(self, ask: Callable[[Relation], bool]) -> Callable[[Relation], bool]:
+        return lambda relation: ask(replace(relation, database=self._database))
 
     def _name(self, relation: Relation) -> str:
         self._refuse_other_database(relation)

@@ -36,6 +36,8 @@ class Member:
     owner: str
     alterable: bool
     is_retired: bool
+    # True at both ends of a foreign key.
+    has_triggers: bool
 
     @property
     def name(self) -> str:
@@ -69,7 +71,7 @@ def family_query(name: str) -> str:
         select c.oid, n.nspname, c.relname, c.relkind, f.parents, c.relowner::regrole::text,
             pg_has_role(c.relowner, 'usage') and has_schema_privilege(n.oid, 'usage')
                 and has_schema_privilege(n.oid, 'create') and c.relpersistence <> 't',
-            {IS_RETIRED}
+            {IS_RETIRED}, c.relhastriggers
         from (select oid, array_remove(array_agg(parent), null) as parents from family group by 1) f
         join pg_class c using (oid) join pg_namespace n on n.oid = c.relnamespace
         order by c.oid

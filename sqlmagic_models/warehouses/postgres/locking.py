@@ -11,6 +11,7 @@ from __future__ import annotations
 import itertools
 import time
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from psycopg2 import errorcodes
 
@@ -18,6 +19,8 @@ from sqlmagic_models.errors import WarehouseError
 from sqlmagic_models.relations import Relation, literal
 from sqlmagic_models.warehouses.postgres.dependents import Member, family_of, family_query
 from sqlmagic_models.warehouses.postgres.session import ServerError, Session
+
+Value = TypeVar("Value")
 
 CONTENTION = (errorcodes.LOCK_NOT_AVAILABLE, errorcodes.DEADLOCK_DETECTED)
 
@@ -35,8 +38,8 @@ _RESTORE_TIMEOUT = (
 
 
 def with_family_locked(
-    session: Session, relation: Relation, work: Callable[[list[Member]], None]
-) -> None:
+    session: Session, relation: Relation, work: Callable[[list[Member]], Value]
+) -> Value:
     """Do `work` in the open transaction. It is undone, and called again, if it meets a lock."""
     query = family_query(relation.include(database=False).render())
     started, timeout = time.monotonic(), _FIRST_TIMEOUT_MS
@@ -54,9 +57,9 @@ def with_family_locked(
                 steps = [*map(_lock, wanted), *([] if held else [_END_TURN]), query]
                 family = family_of(session.run("; ".join(steps)).rows)
                 held.update(member.name for member in wanted)
-            work(family)
+            result = work(family)
             session.run(f"{_RESTORE_TIMEOUT}; release swap")
-            return
+            return result
         except ServerError as error:
             session.run("rollback to swap; release swap")
             # Outside our turn, holders may be swaps that are about to let go, and wait for us.

@@ -16,11 +16,15 @@ from psycopg2 import errorcodes
 
 from sqlmagic_models.errors import WarehouseError
 from sqlmagic_models.relations import Relation, quote
-from sqlmagic_models.warehouses.postgres import dependents
+from sqlmagic_models.warehouses.postgres import dependents, foreign_keys
 from sqlmagic_models.warehouses.postgres.catalog import RETIRED_PREFIX
 from sqlmagic_models.warehouses.postgres.dependents import Blueprint, Member
+from sqlmagic_models.warehouses.postgres.foreign_keys import ForeignKey
 from sqlmagic_models.warehouses.postgres.locking import CONTENTION, with_family_locked
 from sqlmagic_models.warehouses.postgres.session import ServerError, Session
+
+_USED_BY_A_VIEW = (errorcodes.FEATURE_NOT_SUPPORTED, errorcodes.DEPENDENT_OBJECTS_STILL_EXIST)
+_NOT_THE_VIEWS_FAULT = (*CONTENTION, errorcodes.QUERY_CANCELED)
 
 
 def swap(
@@ -28,10 +32,48 @@ def swap(
     staged: Relation,
     existing: Relation,
     rebuilt_later: Callable[[Relation], bool],
+) -> list[ForeignKey]:
+    """Gives the foreign keys that pointed at `existing`, for the caller to restore."""
+
+    def work(family: list[Member]) -> list[ForeignKey]:
+        old, keys = family[0], []
+        if old.has_triggers:
+            keys = foreign_keys.detach(session, old.name, rebuilt_later, own=False)
+        _replace(session, staged, family, rebuilt_later)
+        return keys
+
+    return with_family_locked(session, existing, work)
+
+
+def alter(
+    session: Session, table: Relation, sql: str, rebuilt_later: Callable[[Relation], bool]
 ) -> None:
-    with_family_locked(
-        session, existing, lambda family: _replace(session, staged, family, rebuilt_later)
-    )
+    """Postgres will not change a column that a view uses, so such views are made again."""
+
+    def work(family: list[Member]) -> None:
+        old, *views = family
+        try:
+            return session.attempt(sql)
+        except ServerError as error:
+            if not views or error.code not in _USED_BY_A_VIEW:
+                raise
+        plans = dependents.blueprints(session, family)
+        drops = (f"drop {view.keyword} {view.name}" for view in reversed(views))
+        _drop(session.run, "; ".join((*drops, sql)), family[::-1])
+        broken = []
+        for view in (view for view in views if not view.is_retired):
+            try:
+                session.attempt(_making(view, plans[view.oid]))
+            except ServerError as error:
+                if error.code in _NOT_THE_VIEWS_FAULT:
+                    raise
+                if not rebuilt_later(view.relation):
+                    broken.append((view, error))
+        if broken:
+            raise _broken_views_error(old, broken)
+        return None
+
+    with_family_locked(session, table, work)
 
 
 def _replace(
@@ -57,12 +99,12 @@ def _replace(
         can_wait = view.is_retired or rebuilt_later(view.relation)
         try:
             if view.parents & retired.keys() and not _redefine(session, view, plan):
-                _recreate(session, view, plan)
+                session.attempt(f"{plan.retire}; {_making(view, plan)}")
                 retired[view.oid] = view
             elif plan.holds_rows and not can_wait:
                 session.attempt(f"refresh materialized view {view.name}")
         except ServerError as error:
-            if error.code in (*CONTENTION, errorcodes.QUERY_CANCELED):
+            if error.code in _NOT_THE_VIEWS_FAULT:
                 raise
             if can_wait:
                 left.append(view)
@@ -93,11 +135,9 @@ def _redefine(session: Session, view: Member, plan: Blueprint) -> bool:
     return True
 
 
-def _recreate(session: Session, view: Member, plan: Blueprint) -> None:
-    steps = [plan.retire, plan.create, plan.furnish]
-    if plan.holds_rows:
-        steps.append(f"refresh materialized view {view.name}")
-    session.attempt("; ".join(steps))
+def _making(view: Member, plan: Blueprint) -> str:
+    fill = [f"refresh materialized view {view.name}"] if plan.holds_rows else []
+    return "; ".join([plan.create, plan.furnish, *fill])
 
 
 def _drop(send: Callable[[str], object], sql: str, members: Sequence[Member]) -> None:

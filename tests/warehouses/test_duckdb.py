@@ -1,0 +1,121 @@
+import subprocess
+import sys
+import traceback
+
+import duckdb
+import pytest
+
+from sqlmagic_models import SqlmagicError
+from sqlmagic_models.relations import Relation
+from sqlmagic_models.target import Target
+from sqlmagic_models.warehouses import open_warehouse
+from sqlmagic_models.warehouses.duckdb import catalog
+from tests.building.support import failure, incremental, table
+
+SECRET = "hunter2hunter2"
+
+
+@pytest.fixture
+def db(tmp_path):
+    target = Target("dev", "test", "duckdb", "memory", "main", 1, {"path": ":memory:"})
+    warehouse = open_warehouse(target, tmp_path)
+    with warehouse.connection() as connection:
+        yield connection
+    warehouse.close()
+
+
+@pytest.mark.parametrize("in_transaction", [False, True])
+def test_a_lookup_does_not_read_the_whole_catalog(db, monkeypatch, in_transaction):
+    db.execute("""
+        create table "It's.T" (n int); create table gone (n int); create view v as from gone;
+        drop table gone; create temporary table scratch (n int)
+    """)
+    monkeypatch.delattr(catalog, "listing")
+
+    def kinds():
+        names = ("it's.t", "V", "gone", "scratch")
+        relations = [
+            *(Relation("memory", "main", n) for n in names),
+            Relation(identifier="scratch"),
+        ]
+        return [(found := db.find(relation)) and found.type for relation in relations]
+
+    if in_transaction:
+        with db.transaction():
+            found = kinds()
+    else:
+        found = kinds()
+    assert found == ["table", "view", None, None, "table"]
+
+
+def test_a_missing_schema_or_database_holds_nothing(db):
+    with db.transaction():
+        assert db.find(Relation("memory", "absent", "t")) is None
+        assert db.find(Relation("absent", "main", "t")) is None
+        assert db.execute("select 1").rows == [(1,)]
+
+
+def test_settings_and_extensions_hold_in_every_model(duck):
+    duck.profile(settings={"TimeZone": "Asia/Tokyo"}, extensions=["json", {"name": "icu"}])
+    duck.models(**dict.fromkeys("ab", table("select current_setting('TimeZone') as zone")))
+    duck.project.run()
+    assert duck.rows("a") == duck.rows("b") == [("Asia/Tokyo",)]
+
+
+@pytest.mark.parametrize("path", ["shop.duckdb", ":memory:"])
+def test_an_attached_file_is_built_in_and_free_afterwards(duck, path):
+    duck.profile(path=path, attach=[{"path": "other.duckdb"}])
+    duck.models(m=incremental("select 1 as n", database="other", schema="x"))
+    duck.project.run()
+    duck.project.run()
+    reading = "import duckdb; print(duckdb.connect('other.duckdb').sql('from main_x.m').fetchall())"
+    read = subprocess.check_output([sys.executable, "-c", reading], cwd=duck.root, text=True)
+    assert read.strip() == "[(1,), (1,)]"
+
+
+def test_a_file_attached_read_only_is_not_written(duck):
+    duckdb.connect(duck.root / "other.duckdb").close()
+    duck.profile(attach=[{"path": "other.duckdb", "alias": "ro", "read_only": True}])
+    duck.models(m=table("select 1 as n", database="ro"))
+    assert "read-only" in failure(duck.project.run)
+
+
+def test_the_process_that_holds_the_file_is_named(duck):
+    holding = "import duckdb; c = duckdb.connect('shop.duckdb'); print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", holding], cwd=duck.root, **pipes) as holder:
+        holder.stdout.readline()
+        said = failure(duck.project.query, "select 1")
+        holder.communicate(b"\n")
+    assert f"PID {holder.pid}" in said
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"settings": {"memory_limit": f"token={SECRET}"}},
+        {"secrets": [{"type": "http", "extra_http_headers": SECRET}]},
+        {"secrets": [{"type": "http", "not a name": SECRET}]},
+        {"attach": [{"path": f"absent/dbname=x password={SECRET}", "alias": "a"}]},
+        {"attach": [{"path": f"absent/x?motherduck_token={SECRET}"}]},
+        {"attach": [{"path": "a.duckdb", "options": {"read_only": f"key={SECRET}"}}]},
+        {"path": f"absent/x.duckdb?token={SECRET}"},
+    ],
+)
+def test_a_failed_connection_shows_no_secret(duck, fields):
+    duck.profile(**fields, config_options={"autoinstall_known_extensions": False})
+    with pytest.raises(SqlmagicError, match="Cannot open") as caught:
+        duck.project.query("select 1")
+    assert SECRET not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_failed_statement_shows_no_secret(duck):
+    duck.profile(secrets=[{"type": "http", "extra_http_headers": {"Authorization": SECRET}}])
+    duck.models(m=table(f"select error(reverse('{SECRET[::-1]}')) as n"))
+    assert "Error: *****" in failure(duck.project.run)
+
+
+@pytest.mark.parametrize("fields", [{"plugins": [{"module": "excel"}]}, {"attach": ["a.duckdb"]}])
+def test_a_field_that_cannot_be_honoured_is_refused(duck, fields):
+    duck.profile(**fields)
+    assert f"`{next(iter(fields))}`" in failure(duck.project.query, "select 1")
