@@ -76,7 +76,8 @@ class Call:
         runtime = Runtime(self.inputs, self.workspace.warehouse(self.target), self.reporter)
         if runtime.state and runtime.state.folder.resolve() == self.target_path.resolve():
             self.warn(
-                f"The state and target directories are the same: '{self.target_path.name}'. This command overwrites its state."
+                f"The state and target directories are the same: '{self.target_path.name}'."
+                " This command overwrites its state."
             )
         if runtime.state and self["defer"]:
             self.workspace.finish_writes()

@@ -192,4 +192,9 @@ def within(event_time: str, window: tuple[datetime, datetime]) -> str:
 
 
 def _mentions(sql: str, name: str) -> bool:
-    return name in sql and bool(re.search(rf"{re.escape(name)}(?!\w)", sql))
+    """Whether `sql` reads this CTE, and does not itself define it."""
+    return (
+        name in sql
+        and f"{name} as (\n" not in sql
+        and bool(re.search(rf"{re.escape(name)}(?!\w)", sql))
+    )

@@ -79,7 +79,7 @@ class Contents:
                     "path": path,
                     "original_file_path": path,
                     "unique_id": macro.unique_id,
-                    "macro_sql": macro.text,
+                    "macro_sql": macro.text.join(macro.margins),
                     "depends_on": {"macros": called},
                 },
             )

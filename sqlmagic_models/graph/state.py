@@ -26,8 +26,6 @@ _OWN_FIELDS = {
         "url",
         "description",
         "label",
-        "refs",
-        "sources",
     ),
     UNIT_TEST: ("model", "given", "expect", "overrides"),
 }
@@ -133,7 +131,7 @@ class Comparison:
         pending, seen = list(node.macros), set(node.macros)
         while pending:
             if (key := pending.pop()) in self._macros:  # the built-in ones are not compared
-                if self._macros[key] != recorded.get(key, {}).get("macro_sql"):
+                if self._macros[key] != recorded.get(key, {}).get("macro_sql", "").strip():
                     return True
                 called = set(recorded[key].get("depends_on", {}).get("macros", ())) - seen
                 pending += called
@@ -152,6 +150,8 @@ def _filled(value: Any) -> Any:
 def _body(node: Described) -> Any:
     if node["resource_type"] == SEED:
         return node["checksum"]["checksum"]
+    if node["resource_type"] == EXPOSURE:
+        return set(node["depends_on"]["nodes"])
     # A generic test's code only repeats its config, and its id covers its arguments.
     return None if node.get("test_metadata") else node.get("raw_code")
 

@@ -139,7 +139,7 @@ def combined_calls(calls: Iterable[Mapping[str, Any]]) -> Config:
                 if written.endswith("_hook") and written in _SPELLINGS
                 else written
             )
-            if key in HOOKS or (key in _APPENDED and key in combined):
+            if key in _APPENDED and key in combined:
                 value = [*as_list(combined.get(key)), *as_list(value)]
             elif (
                 key in _UPDATED and isinstance(combined.get(key), dict) and isinstance(value, dict)

@@ -10,7 +10,7 @@ from typing import Any
 from sqlmagic_models.errors import SqlmagicError, suggest
 from sqlmagic_models.memo import memoised
 from sqlmagic_models.nodes import EXPOSURE, UNIT_TEST, Node, Ref
-from sqlmagic_models.parsing.configs import DEFAULTS, as_list, node_config
+from sqlmagic_models.parsing.configs import DEFAULTS, as_list, node_config, written_config
 from sqlmagic_models.parsing.file_nodes import version_files
 from sqlmagic_models.parsing.inputs import Inputs, file_text
 from sqlmagic_models.parsing.node_scope import ParseScope, digest
@@ -40,7 +40,8 @@ def _configured(inputs: Inputs, node: Node, properties: dict[str, Any]) -> Node:
     own = [{key: properties.get(key) for key in ("tags", "meta")}, properties.get("config") or {}]
     config = node_config(inputs, node.resource_type, node.fqn, own)
     tags = tuple(dict.fromkeys(config["tags"]))
-    return replace(node, config=config, tags=tags, properties=properties)
+    written = written_config(inputs, node.resource_type, node.fqn, own[1:])
+    return replace(node, config=config, written_config=written, tags=tags, properties=properties)
 
 
 def _broken(inputs: Inputs, node: Node, entry: Entry, error: SqlmagicError) -> Node:

@@ -53,7 +53,7 @@ def node_dict(node: Node, parents: Iterable[str] = ()) -> dict[str, Any]:
         "meta": node.config.get("meta", {}),
         "patch_path": node.properties_file,
         "unrendered_config": node.written_config,
-        "relation_name": node.relation.render() if node.has_relation else None,
+        "relation_name": str(node.relation) if node.has_relation else None,
     }
     return common | (_source(node) if node.resource_type == SOURCE else _built(node, parents))
 
@@ -96,6 +96,7 @@ def _exposure(node: Node) -> dict[str, Any]:
     fields = {key: node.properties.get(key) for key in ("type", "label", "maturity", "url")}
     owner = {"name": None, "email": None} | (node.properties.get("owner") or {})
     described = {"owner": owner, "meta": node.config["meta"], "tags": list(node.tags)}
+    described["unrendered_config"] = node.written_config
     return fields | described | _references(node)
 
 

@@ -92,7 +92,8 @@ def _described(inputs: Inputs, node: Node, table: dict[str, Any]) -> Node:
             level.get("config") or {},
         )
     ]
-    config = node_config(inputs, SOURCE, node.fqn, _with_inherited_freshness(layers))
+    layers = _with_inherited_freshness(layers)
+    config = node_config(inputs, SOURCE, node.fqn, layers)
     config = {"loaded_at_field": None, "loaded_at_query": None, "freshness": _NO_FRESHNESS} | config
     quoting = (source.get("quoting") or {}) | (table.get("quoting") or {})
     relation = Relation(
@@ -106,18 +107,19 @@ def _described(inputs: Inputs, node: Node, table: dict[str, Any]) -> Node:
         relation = replace(
             relation, stand_in=_external(str(location), node, relation, config["meta"])
         )
+    always = {key: config[key] for key in ("loaded_at_field", "loaded_at_query", "meta", "tags")}
     inherited = {
         "source_description": source.get("description"),
         "source_meta": source.get("meta"),
         "source_tags": source.get("tags"),
         "loader": source.get("loader"),
-        "quoting": quoting,
+        "quoting": dict.fromkeys(("database", "schema", "identifier", "column")) | quoting,
     }
     return replace(
         node,
         relation=relation,
         config=config,
-        written_config=written_config(inputs, SOURCE, node.fqn, layers),
+        written_config=written_config(inputs, SOURCE, node.fqn, layers) | always,
         tags=tuple(sorted(set(config["tags"]))),
         properties=table | inherited,
         fingerprint=digest(str(relation)),

@@ -27,16 +27,12 @@ class Block:
     body: str
     closing: str
     line: int
+    # The white space around it that its tags trim, which dbt's manifest counts as part of it.
+    margins: tuple[str, str] = ("", "")
 
     @property
     def text(self) -> str:
         return self.opening + self.body + self.closing
-
-    @property
-    def inner_text(self) -> str:
-        """The body, less the white space that the tags ask to trim."""
-        body = self.body.lstrip() if self.opening.endswith("-%}") else self.body
-        return body.rstrip() if self.closing.startswith("{%-") else body
 
 
 def find_blocks(text: str, path: str, kinds: Collection[str]) -> list[Block]:
@@ -55,11 +51,21 @@ def find_blocks(text: str, path: str, kinds: Collection[str]) -> list[Block]:
                 raise _error(f"this {start['word']} needs a name", text, path, start.start())
             line, counted = line + text.count("\n", counted, start.start()), start.start()
             body = text[start.end() : tag.start()]
-            blocks.append(Block(start["word"], header[1], header[2], start[0], body, tag[0], line))
+            names = start["word"], header[1], header[2]
+            blocks.append(Block(*names, start[0], body, tag[0], line, _margins(text, start, tag)))
     if open_tags:
         word = open_tags[0]["word"]
         raise _error(f"this {word} has no {{% end{word} %}}", text, path, open_tags[0].start())
     return blocks
+
+
+def _margins(text: str, opening: re.Match[str], closing: re.Match[str]) -> tuple[str, str]:
+    start, end = opening.start(), closing.end()
+    while opening[0].startswith("{%-") and text[start - 1 : start].isspace():
+        start -= 1
+    while closing[0].endswith("-%}") and text[end : end + 1].isspace():
+        end += 1
+    return text[start : opening.start()], text[closing.end() : end]
 
 
 def guess_blocks(text: str, kinds: Collection[str]) -> list[tuple[str, str]]:

@@ -28,6 +28,7 @@ class Macro:
     source: str = ""  # the same lines, as plain Jinja
     builtin: Callable[..., Any] | None = None
     problem: SqlmagicError | None = None
+    margins: tuple[str, str] = ("", "")
 
     @classmethod
     def from_block(cls, block: Block, package: str, file: str) -> Macro:
@@ -42,7 +43,7 @@ class Macro:
             f"{block.body}{{%{trim_before} endmacro %}}"
         )
         name = macro_name(block.kind, block.name, block.signature)
-        return cls(name, package, file, block.text, source)
+        return cls(name, package, file, block.text, source, margins=block.margins)
 
     @property
     def unique_id(self) -> str:
