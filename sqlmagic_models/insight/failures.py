@@ -73,7 +73,7 @@ def _is_ours(compiled: Compiled, name: str) -> bool:
         return False
     macros = (
         visible_macro(inputs, node.package, f"test_{name}"),
-        dispatched_macro(inputs, node.package, f"test_{name}", (BUILTIN_PACKAGE,)),
+        dispatched_macro(inputs, node.package, f"test_{name}", BUILTIN_PACKAGE),
     )
     return all(macro and macro.builtin for macro in macros)
 
