@@ -1,6 +1,6 @@
 """The cases that do not run, and those that must fail, by reason.
 
-A pattern is a case's name after `Test_`: a class, or `class::case`. It may hold `*`.
+A pattern is a case's name after `Test_`: a class, or `class::case`. It may hold `*` and `?`.
 """
 
 LEFT_OUT = {
@@ -38,9 +38,11 @@ FAILED_BY_DBT = {
     "dbt-postgres does not pass it": [
         "dbt_clone_BaseClonePossible::test_can_clone_true",
         "dbt_clone_BaseCloneSameSourceAndTarget",
+        "empty_BaseTestEmptyInlineSourceRef",
         "empty_BaseTestEmptySeedFlag::test_build_empty_with_seed",
         "empty_BaseTestEmptySeedFlag::test_seed_empty_creates_table_with_zero_rows",
         "empty_BaseTestEmptySeedFlag::test_seed_empty_preserves_column_types",
+        "empty_MetadataWithEmptyFlag::test_run?alter_column_type?",
         "functions_*JS*",
         "functions_*UDAF*",
         "python_model_*",
@@ -83,68 +85,37 @@ EXPECTED_FAILURES = {
         "materialized_view_MaterializedViewBasic::test_materialized_view_full_refresh"
     ],
     "Wants dbt's warning about documented columns that are missing": [
-        "persist_docs_BasePersistDocsAllColumnsMissing",
         "persist_docs_BasePersistDocsColumnMissing::test_missing_column_warning",
         "persist_docs_BasePersistDocsQuotedColumnCaseSensitive",
         "persist_docs_BasePersistDocsQuotedDescriptionNotAppliedOnMismatch",
     ],
     "`functions` resources are not supported": ["functions_CanFindScalarFunctionRelation"],
-    "Postgres has no catalog for `docs generate` yet": [
-        "basic_BaseEphemeral",
-        "basic_BaseIncremental",
-        "basic_BaseSimpleMaterializations",
-        "catalog_CatalogRelationTypes",
-        "persist_docs_BasePersistDocs",
-        "persist_docs_BasePersistDocsColumnMissing::test_missing_column",
-        "persist_docs_BasePersistDocsCommentOnQuotedColumn",
-    ],
-    "`docs generate` writes no index.html and copies no assets": [
-        "basic_BaseDocsGenReferences",
-        "basic_BaseDocsGenerate",
-    ],
     "An unknown unique_key fails on the first build, not only on a merge": [
         "incremental_BaseIncrementalUniqueKey::test__bad_unique_key",
         "incremental_BaseIncrementalUniqueKey::test__bad_unique_key_list",
     ],
-    "The built-in macros that alter columns are incomplete": [
-        "empty_MetadataWithEmptyFlag::test_run?alter_column_type?",
-        "empty_MetadataWithEmptyFlag::test_run?alter_relation_add_remove_columns?",
-    ],
-    "`thread_id` does not start with `Thread-`": [
-        "hooks_BaseHookRefs",
-        "hooks_BasePrePostModelHooks",
-        "hooks_BasePrePostModelHooksInConfig",
-        "hooks_BasePrePostModelHooksInConfigKwargs",
-        "hooks_BasePrePostModelHooksInConfigWithCount",
-        "hooks_BasePrePostRunHooks",
-        "hooks_TestPrePostModelHooksUnderscores",
-    ],
     "A query that fails while a run hook renders exits with 1, not 2": ["hooks_BaseAfterRunHooks"],
     "adapter.drop_schema does not ignore a relation's identifier": ["basic_BaseAdapterMethod"],
-    "An override of can_clone_table is refused": [
-        "dbt_clone_BaseCloneNotPossible",
-        "dbt_clone_TestPostgresCloneNotPossible",
-    ],
-    "`clone` accepts the target folder as its state": ["dbt_clone_BaseCloneSameTargetAndState"],
     "`show` cannot use a sql_header that is a WITH clause": ["dbt_show_BaseShowSqlHeader"],
     "The child of a broken ephemeral model is an error, not skipped": [
         "ephemeral_BaseEphemeralErrorHandling"
     ],
-    "--debug does not show the SQL that is sent": [
-        "grants_BaseIncrementalGrants",
-        "grants_BaseSeedGrants",
-        "query_comment_BaseMacroArgsQueryComments",
-        "query_comment_BaseMacroQueryComments",
-        "query_comment_BaseQueryComments",
+    "`seed` has no --show": ["simple_seed_BaseSimpleSeedColumnOverride"],
+    "`docs generate --no-compile` still writes manifest.json": [
+        "basic_BaseDocsGenerate::test_run_and_generate_no_compile"
     ],
-    "A query comment that fails to render is no error": [
+    "catalog.json has no `errors` key": [
+        "basic_BaseDocsGenReferences",
+        "basic_BaseDocsGenerate::test_run_and_generate",
+    ],
+    "After the clone, the case finds the connection of dbt's own adapter closed": [
+        "dbt_clone_BaseCloneNotPossible",
+        "dbt_clone_TestPostgresCloneNotPossible",
+    ],
+    "`clone` only warns when its state is the target folder, and exits with 0": [
+        "dbt_clone_BaseCloneSameTargetAndState"
+    ],
+    "By design: `*/` in a query comment is defused, and is no error": [
         "query_comment_BaseMacroInvalidQueryComments"
     ],
-    "`seed` has no --show": ["simple_seed_BaseSimpleSeedColumnOverride"],
-    "A snapshot cannot read an ephemeral model": [
-        "simple_snapshot_BaseSnapshotEphemeralHardDeletes",
-        "simple_snapshot_BaseSnapshotNewColumnSpecificCheckCols",
-        "simple_snapshot_BaseSnapshotNewColumnWithDeletes",
-    ],
-    "`test_name:` does not match unit tests": ["unit_testing_BaseUnitTestInvalidInput"],
 }
