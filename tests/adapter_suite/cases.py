@@ -108,7 +108,7 @@ EXPECTED_FAILURES = {
         "basic_BaseDocsGenReferences",
         "basic_BaseDocsGenerate::test_run_and_generate",
     ],
-    "After the clone, the case finds the connection of dbt's own adapter closed": [
+    "Wants `no-op` in the message of a clone that exists already": [
         "dbt_clone_BaseCloneNotPossible",
         "dbt_clone_TestPostgresCloneNotPossible",
     ],

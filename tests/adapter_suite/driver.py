@@ -6,6 +6,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pytest
+from dbt.adapters.factory import get_adapter_by_type
 from dbt.exceptions import ParsingError
 from dbt_common.exceptions import CompilationError, DbtDatabaseError
 
@@ -55,6 +56,8 @@ def run_dbt_and_capture(args=None, expect_pass=True):
     output = stream.getvalue()
     print(f"$ sqlmagic {' '.join(words)}\n{output}")
 
+    if "clone" in words:  # these cases go on to use a connection that dbt-core leaves behind
+        get_adapter_by_type("postgres").acquire_connection("observer")
     if code == 2:
         raise CommandError(output)
     assert expect_pass is None or (code == 0) == expect_pass, f"Exit code {code}:\n{output}"
