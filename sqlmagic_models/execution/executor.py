@@ -18,6 +18,9 @@ from sqlmagic_models.relations import Relation
 from sqlmagic_models.templating.macro import Macro
 from sqlmagic_models.warehouses import Connection
 
+# These decide only how rows are stored, so a project that has them still gets the right rows.
+_IDLE_CONFIGS = ("unlogged", "partitioned_by", "sorted_by")
+
 
 def check_name(connection: Connection, node: Node) -> None:
     """Postgres would silently cut a long name, and two models could then share a table."""
@@ -58,8 +61,9 @@ def materialize(
 
 def _run_built_in(build: Build, kind: str) -> Outcome:
     scope, node, connection = build.scope, build.node, build.connection
-    if node.config.get("unlogged") and not connection.capabilities.unlogged_tables:
-        scope.say(f"{node.name} is `unlogged`, which means nothing on this warehouse.", "warn")
+    for name in filter(node.config.get, _IDLE_CONFIGS):
+        if name != "unlogged" or not connection.capabilities.unlogged_tables:
+            scope.say(f"{node.name} has the config `{name}`, which has no effect here.", "warn")
     _run_hooks(scope, "pre", inside=False)
     # A project's materialization that wraps this one may have begun the transaction.
     with build.afterwards, nullcontext() if connection.in_transaction else connection.transaction():

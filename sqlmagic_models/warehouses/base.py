@@ -223,6 +223,7 @@ class Warehouse(ABC):
         self.root = root
         self._busy: set[Connection] = set()
         self._guard = threading.Lock()
+        self._cancelled = threading.Event()
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
@@ -238,7 +239,10 @@ class Warehouse(ABC):
             self._release(connection)
 
     def cancel(self) -> None:
-        """Stop what every connection in use is doing."""
+        """Stop what every connection in use is doing, and every attempt to connect."""
+        # Those who are connecting hold the event that is set; later ones get a fresh one.
+        cancelled, self._cancelled = self._cancelled, threading.Event()
+        cancelled.set()
         with self._guard:
             for connection in self._busy:
                 connection.cancel()

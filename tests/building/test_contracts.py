@@ -26,10 +26,14 @@ def test_every_difference_is_named(site, kind):
 
 
 def test_the_contract_gives_the_order_and_sizes_and_all_text_is_alike(site):
-    site.models(m=table("select 1.5 as price, cast('a' as text) as a, cast('b' as varchar) as b"))
-    site.write(contract("m", {"a": "varchar(5)", "b": "string", "price": "numeric(8,2)"}))
+    site.models(
+        m=table("select 1 as n, 1.5 as price, cast('a' as text) as a, cast('b' as varchar) as b")
+    )
+    site.write(
+        contract("m", {"a": "varchar(5)", "b": "string", "price": "numeric(8,2)", "n": "smallint"})
+    )
     site.project.run()
-    assert columns(site, "m") == ["a", "b", "price"]
+    assert columns(site, "m") == ["a", "b", "price", "n"]
     assert str(site.rows("m")[0][2]) == "1.50"
 
 

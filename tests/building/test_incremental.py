@@ -317,6 +317,14 @@ def test_the_first_batch_is_also_checked_for_duplicates(site):
     assert "2 rows have id = 1" in failure(site.project.run, **span(1, 2))
 
 
+def test_a_sampled_microbatch_deletes_nothing_outside_the_sample(site):
+    microbatch(site)
+    load(site, EVENTS, *days(0, 1, 2), **span(1, 3))
+    sample = "{start: 2024-01-02, end: 2024-01-03}"
+    rows = load(site, EVENTS, *days(1, 1, 2), sample=sample, **span(1, 3))
+    assert [(n, v) for n, _, v in rows] == [(1, 0), (2, 1)]
+
+
 def test_an_empty_microbatch_run_deletes_nothing(site):
     microbatch(site)
     before = load(site, EVENTS, *days(0, 1), **span(1, 2))

@@ -134,6 +134,14 @@ def test_history_survives_full_refresh_and_empty(site):
     assert history(site) == [(1, "a", False), (1, "b", True)]
 
 
+def test_rows_outside_a_sample_are_not_taken_for_deleted(site):
+    site.write(snapshot(**TIMESTAMP, hard_deletes="invalidate"))
+    raw(site, LAYOUT, "1, 'a', '2024-01-01'", config={"event_time": "changed"})
+    site.project.build()
+    site.project.build(sample="1 day")
+    assert history(site) == [(1, "a", True)]
+
+
 def test_updated_at_may_be_a_number(site):
     site.write(snapshot(**TIMESTAMP))
     for version in (1, 2):

@@ -80,6 +80,11 @@ class Cluster:
             admin.cursor().execute(f"create database {name}")
         return name
 
+    def drop_database(self, name):
+        """Files that have not reached the disk yet are far quicker to delete."""
+        with closing(self.connect("postgres")) as admin:
+            admin.cursor().execute(f"drop database {name} with (force)")
+
     def connect(self, dbname):
         connection = psycopg2.connect(host=HOST, port=self.port, user="postgres", dbname=dbname)
         connection.autocommit = True

@@ -90,6 +90,28 @@ def test_the_process_that_holds_the_file_is_named(duck):
     assert f"PID {holder.pid}" in said
 
 
+def test_connect_attempts_outlast_the_holder(duck):
+    duck.profile(retries={"connect_attempts": 5})
+    holding = "import duckdb, time; c = duckdb.connect('shop.duckdb'); print(); time.sleep(0.5)"
+    command = [sys.executable, "-uc", holding]
+    with subprocess.Popen(command, cwd=duck.root, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        assert duck.project.query("select 1 as n")["n"][0] == 1
+
+
+def test_a_preview_runs_nothing_that_outlasts_its_rollback(db, tmp_path):
+    for sql in ("explain analyze copy (select 1) to 'x.csv'", "force checkpoint"):
+        with db.transaction(rehearsal=True):
+            assert "cannot be rolled back" in failure(db.execute, sql)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_error_in_a_fetch_has_its_line(db):
+    with pytest.raises(SqlmagicError) as caught, db.transaction(rehearsal=True):
+        db.fetch("select 1,\n nope")
+    assert caught.value.line == 2
+
+
 @pytest.mark.parametrize(
     "fields",
     [

@@ -13,6 +13,8 @@ from sqlmagic_models.relations import Column, Relation, literal, quote
 from sqlmagic_models.sqltext import enclosed
 
 Constraint = dict[str, Any]
+# Promised and given types that dbt-postgres takes for one, and between which nothing is rounded.
+_NEAR_ENOUGH = {("smallint", "integer"), ("integer", "smallint"), ("double precision", "real")}
 _REFERENCE = re.compile(r'\s*(?P<table>(?:"[^"]*"|[\w.$])+)\s*(?:\((?P<columns>[^)]*)\))?')
 
 
@@ -54,6 +56,7 @@ def check(build: Build, query: str) -> list[Column]:
         f" {actual.get(name, 'absent')} in the model"
         for name in promised | actual
         if promised.get(name) != actual.get(name)
+        and (promised.get(name), actual.get(name)) not in _NEAR_ENOUGH
     ]
     if differences:
         raise SqlmagicError("\n".join(["The model breaks its contract:", *differences]))

@@ -125,7 +125,8 @@ def _apply_window(
     build: Build, table: Relation, query: str, window: Window, exists: bool
 ) -> int | None:
     is_keyed = bool(build.config["unique_key"])
-    condition = within(build.config["event_time"], window)
+    spans = filter(None, (window, build.scope.runtime.sample))
+    condition = " and ".join(within(build.config["event_time"], span) for span in spans)
     if not is_keyed:  # a parent with no event_time would put all its rows into every batch
         query = f"select * from {enclosed(query)} as batch where {condition}"
     strategy = "merge" if is_keyed else "append"

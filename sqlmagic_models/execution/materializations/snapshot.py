@@ -125,8 +125,9 @@ class _History:
         same_key = self.key.join(_OLD, _NEW, build.scope["target"]["type"], null_free)
         now = self._now(meta[self.valid_from])
         rows = self._record_changes(written, same_key, row_changed, now)
-        # With --empty every row seems deleted.
-        if self.hard_deletes != "ignore" and not build.scope.runtime.argument("empty"):
+        # Rows that --empty or --sample leave out only seem deleted.
+        is_partial = build.scope.runtime.argument("empty") or build.scope.runtime.sample
+        if self.hard_deletes != "ignore" and not is_partial:
             rows += self._record_deletions(written, same_key, now)
         return rows
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 import threading
@@ -28,7 +29,13 @@ _UNSUPPORTED = (
     "use_credential_provider",
     "disable_transactions",
 )
-_SHAPES = {"secrets": list, "attach": list, "settings": dict, "config_options": dict}
+_SHAPES = {
+    "secrets": list,
+    "attach": list,
+    "settings": dict,
+    "config_options": dict,
+    "retries": dict,
+}
 
 
 class DuckDBWarehouse(Warehouse):
@@ -56,13 +63,18 @@ class DuckDBWarehouse(Warehouse):
         self._database, self._prepared = None, False
 
     def _acquire(self) -> Connection:
-        try:
-            with self._opening:
-                cursor = self._open().cursor()
-            cursor.execute(";".join(self._session_statements()))
-            return DuckDBConnection(cursor, self.root, self._redact)
-        except duckdb.Error as error:
-            reason = self._redact(str(error))
+        cancelled = self._cancelled
+        attempts = (self.target.settings.get("retries") or {}).get("connect_attempts") or 1
+        for attempt in itertools.count(1):
+            try:
+                with self._opening:
+                    cursor = self._open().cursor()
+                cursor.execute(";".join(self._session_statements()))
+                return DuckDBConnection(cursor, self.root, self._redact)
+            except duckdb.Error as error:
+                reason = self._redact(str(error))
+            if attempt >= int(attempts) or cancelled.wait(2 ** (attempt - 1)):
+                break
         raise self._unreachable(reason)  # out here, so that DuckDB's error is not its context
 
     def _release(self, connection: Connection) -> None:
@@ -158,6 +170,8 @@ def _check_fields(target: Target) -> None:
         if not isinstance(value, shape) or not all(isinstance(entry, dict) for entry in entries):
             wanted = "a list of mappings" if shape is list else "a mapping"
             raise SqlmagicError(f"In the target '{target.name}', `{field}` must be {wanted}.")
+    if (target.settings.get("retries") or {}).get("query_attempts") not in (None, 1):
+        raise SqlmagicError("`query_attempts` is not supported: a statement is never sent twice.")
 
 
 def _options(options: Mapping[str, Any]) -> str:

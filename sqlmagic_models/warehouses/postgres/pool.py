@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,14 +18,7 @@ class PostgresWarehouse(Warehouse):
     def __init__(self, target: Target, root: Path) -> None:
         super().__init__(target, root)
         self._idle: list[Session] = []
-        self._cancelled = threading.Event()
         self._swapped = False
-
-    def cancel(self) -> None:
-        # Those who are connecting hold the event that is set; later ones get a fresh one.
-        cancelled, self._cancelled = self._cancelled, threading.Event()
-        cancelled.set()
-        super().cancel()
 
     def rest(self) -> None:
         """Idle sessions block nobody, so they stay. What swaps left behind may be free to go."""
