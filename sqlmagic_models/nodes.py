@@ -68,6 +68,8 @@ class Node:
     checksum: str = ""
     # Changes with anything that decides the node's own result: SQL, config, macros, vars.
     fingerprint: str = ""
+    # A digest of each of those, by a name such as `sql` or `var start`, to say which has changed.
+    ingredients: dict[str, str] = field(default_factory=dict)
     references: tuple[Ref | SourceRef, ...] = ()
     macros: tuple[str, ...] = ()
     properties: dict[str, Any] = field(default_factory=dict)

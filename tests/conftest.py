@@ -34,6 +34,7 @@ def postgres(tmp_path, cluster):
     site = Site(tmp_path / "shop", cluster)
     with site.project:
         yield site
+    cluster.drop_database(site.database)
 
 
 @pytest.fixture(params=["duckdb", "postgres"])

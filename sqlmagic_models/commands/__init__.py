@@ -5,13 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from sqlmagic_models.commands import building, cells, inspecting, packages, projects, reading
+from sqlmagic_models.commands import (
+    building,
+    cells,
+    changes,
+    inspecting,
+    packages,
+    projects,
+    promoting,
+    reading,
+)
 from sqlmagic_models.commands.grammar import Verb
 
 VERBS: Mapping[str, Verb] = MappingProxyType(
     {
         verb.name: verb
-        for module in (projects, packages, building, reading, inspecting, cells)
+        for module in (projects, packages, building, reading, inspecting, changes, promoting, cells)
         for verb in vars(module).values()
         if isinstance(verb, Verb)
     }

@@ -8,7 +8,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import jinja2
@@ -220,7 +220,8 @@ class Findings:
     references: tuple[Ref | SourceRef, ...] = ()
     configs: tuple[dict[str, Any], ...] = ()
     macros: tuple[str, ...] = ()
-    uses: str = ""  # a digest of the macros, vars and environment variables
+    # A digest of each macro, var and environment variable that it used.
+    uses: dict[str, str] = field(default_factory=dict)
     problem: SqlmagicError | None = None
 
 
@@ -238,7 +239,8 @@ class ParseScope(NodeScope):
         except SqlmagicError as error:
             problem = error.at()
         references, configs = tuple(self._references), tuple(self._configs)
-        return Findings(references, configs, tuple(self.macros_used), digest(self.uses), problem)
+        uses = {name: digest(value) for name, value in self.uses.items() if value != ""}
+        return Findings(references, configs, tuple(self.macros_used), uses, problem)
 
     def relation_of(self, reference: Ref | SourceRef) -> Any:
         self._references[reference] = None

@@ -65,8 +65,10 @@ def finished(
         problem = problem or error.at(Place(node.file))
     config = node.config or DEFAULTS[node.resource_type]
     effective = {key: value for key, value in config.items() if key not in _COSMETIC}
-    fingerprint = digest(node.checksum, effective, findings.uses)
-    return replace(node, config=config, fingerprint=fingerprint, problem=problem)
+    parts = {"sql": node.checksum[:24], "config": digest(effective), **findings.uses}
+    return replace(
+        node, config=config, fingerprint=digest(parts), ingredients=parts, problem=problem
+    )
 
 
 def _snippets(node: Node) -> list[str]:
