@@ -62,12 +62,15 @@ class Memo:
                 raise cell.value.at()
             return cell.value
 
-    def refresh(self) -> None:
-        """Observe everything again, and doubt whatever depends on a difference."""
+    def refresh(self, only: Callable[[Any], bool] | None = None) -> None:
+        """Observe again, and doubt whatever depends on a difference.
+
+        `only` chooses observations by their last argument.
+        """
         with self._lock:
             try:
                 for cell in list(self._observations):
-                    if _settle(cell):
+                    if (only is None or only(cell.key[-1])) and _settle(cell):
                         _doubt_readers(cell)
             except BaseException:  # interrupted midway, the marks cannot be trusted
                 self._cells.clear()

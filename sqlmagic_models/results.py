@@ -30,6 +30,7 @@ class NodeResult:
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     seconds: float = 0.0
     thread: str = "main"
+    target: str = ""
     # What only some kinds of node report: a source's age, a model's batches.
     details: dict[str, Any] = field(default_factory=dict)
 

@@ -19,7 +19,7 @@ from sqlmagic_models.commands.options import (
     SELECTION,
     STORE_FAILURES,
 )
-from sqlmagic_models.commands.outcomes import Outcome, Report
+from sqlmagic_models.commands.outcomes import Outcome, Report, Rows
 from sqlmagic_models.commands.running import run_nodes, write_artifacts
 from sqlmagic_models.compilation.runtime import NEEDS_STATE
 from sqlmagic_models.errors import NodesFailedError, SqlmagicError, UnreachableError
@@ -100,10 +100,23 @@ def test(call: Call) -> Outcome:
     return run_nodes(call, call.selected([TEST, UNIT_TEST]))
 
 
-@verb("seed", *SELECTION, FULL_REFRESH, EMPTY, *RUNNING)
+@verb(
+    "seed",
+    *SELECTION,
+    FULL_REFRESH,
+    EMPTY,
+    options.flag("--show", help="Print the first rows of each."),
+    *RUNNING,
+)
 def seed(call: Call) -> Outcome:
     """Load CSV files into tables."""
-    return run_nodes(call, call.selected([SEED]))
+    report = run_nodes(call, call.selected([SEED]))
+    for result in report.results if call["show"] else ():
+        if result.node.resource_type == SEED and result.status == SUCCESS:
+            with call.runtime.warehouse.connection() as connection:
+                first = connection.fetch(f"select * from {result.node.relation} limit 10")
+            call.say(f"{result.node.label}:\n{Rows(first).text()}")
+    return report
 
 
 @verb("snapshot", *SELECTION, EMPTY, *RUNNING)
@@ -125,6 +138,10 @@ def clone(call: Call) -> Outcome:
     """Make views here of the relations that the run in --state built elsewhere."""
     if call.runtime.state is None:
         raise SqlmagicError(NEEDS_STATE)
+    if call.runtime.state.folder.resolve() == call.target_path.resolve():
+        raise NodesFailedError(
+            "A clone would overwrite its own state.", hint="Copy the folder, and name the copy."
+        )
     call.runtime.state.manifest  # noqa: B018 - so that a missing file is one error
     return run_nodes(call, _built(call, REFERABLE), action=Run.clone)
 
@@ -188,9 +205,12 @@ def retry(call: Call) -> Outcome:
 @verb("results")
 def results(call: Call) -> Outcome:
     """The results of the last command that ran nodes, even if it raised."""
-    if call.workspace.last_results is not None:
-        return Report(call.workspace.last_results, recalled=True)
-    nodes = call.dag.nodes
+    if last := call.workspace.last_results:
+        call.say(f"The last command ran on {last[0].target}.")
+    if last is not None:
+        return Report(last, recalled=True)
+    nodes, (before, written) = call.dag.nodes, _last_run(call)
+    call.say(f"The last command ran on {before.get('target') or call.target.name}.")
     recorded = [
         NodeResult(
             nodes[r["unique_id"]],
@@ -199,7 +219,7 @@ def results(call: Call) -> Outcome:
             r["failures"],
             seconds=r["execution_time"],
         )
-        for r in _last_run(call)[1]
+        for r in written
         if r["unique_id"] in nodes
     ]
     return Report(recorded, recalled=True)

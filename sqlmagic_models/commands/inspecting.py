@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+import shutil
 from collections import Counter
 from typing import Any
 
@@ -36,9 +38,12 @@ from sqlmagic_models.nodes import (
     UNIT_TEST,
     Node,
 )
+from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.parsing.file_nodes import query_node
 from sqlmagic_models.parsing.macros import macro_problems
 from sqlmagic_models.parsing.node_dicts import node_dict
+from sqlmagic_models.parsing.packages import root_setting
+from sqlmagic_models.storage import inside
 
 _COMPILED_KINDS = (MODEL, SNAPSHOT, TEST, ANALYSIS)
 _COLUMNS = (
@@ -181,7 +186,9 @@ def compile_(call: Call) -> Outcome:
 @verb(
     "docs generate",
     *SELECTION,
-    flag("--compile/--no-compile", default=True, help="Put compiled SQL in manifest.json."),
+    flag(
+        "--compile/--no-compile", default=True, help="Also write manifest.json, with compiled SQL."
+    ),
     flag("--empty-catalog", help="Do not ask the warehouse about its relations."),
     *RUNNING,
 )
@@ -190,11 +197,26 @@ def docs_generate(call: Call) -> Outcome:
     runtime, outcome = call.runtime, Outcome()
     if call["compile"] and (nodes := call.selected(_COMPILED_KINDS)):
         outcome.error = run_nodes(call, nodes, action=Run.compile).error
-    else:
+    elif call["compile"]:
         call.write_manifest({})
     described = [] if call["empty_catalog"] else call.selected([*REFERABLE, SOURCE])
     catalog = interruptibly(runtime.warehouse, lambda: read_catalog(runtime, described))
     call.folder.write_catalog(catalog)
+    for folder in as_list(root_setting(call.inputs, "asset-paths")):
+        _copy_assets(call, str(folder))
     count = sum(map(len, catalog.values()))
     call.say(f"Wrote catalog.json, with {_counted(count, 'relation')} of {call.target}.")
     return outcome
+
+
+def _copy_assets(call: Call, folder: str) -> None:
+    """Descriptions link to these, so they go beside the artifacts."""
+    source = inside(call.workspace.root, folder)
+    if source.is_dir() and not call.target_path.is_relative_to(source):
+        copy = call.target_path / source.relative_to(call.workspace.root)
+        shutil.copytree(source, copy, dirs_exist_ok=True, ignore=_links)
+
+
+def _links(folder: str, names: list[str]) -> list[str]:
+    """A link could lead to a private file, and these copies get published."""
+    return [name for name in names if os.path.islink(os.path.join(folder, name))]

@@ -42,6 +42,8 @@ class Compiled:
 
     @property
     def statement(self) -> str:
+        if self.node.is_python and self.body is self.node.raw_code:
+            raise SqlmagicError(f"'{self.node.label}' is a Python model, which has no SQL.")
         statements = sqltext.statements(self.body)
         if len(statements) == 1:
             return statements[0]
@@ -78,7 +80,7 @@ class Compiled:
 
     def _culprit(self, error: WarehouseError) -> tuple[Compiled, int | None]:
         """The piece of SQL that the warehouse blames, and the line within it."""
-        if error.line is None:
+        if error.line is None or self.node.is_python:
             return self, None
         for parent in self.inlined:
             start = error.sql.find(f"{cte_of(parent.node).render()} as (\n")
@@ -156,7 +158,7 @@ def _render(scope: RunScope) -> Compiled:
     if node.problem:
         raise node.problem.at()
     if node.is_python:
-        raise SqlmagicError("Python models are not supported.", Place(node.file))
+        return Compiled(scope, node.raw_code)
     if node.test is None:
         is_scratch = node.resource_type == QUERY
         template = (

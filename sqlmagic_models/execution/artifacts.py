@@ -72,7 +72,10 @@ class TargetFolder:
         self._write("sources.json", _json(document))
 
     def write_catalog(self, catalog: Mapping[str, Any]) -> None:
-        self._write("catalog.json", _json({"metadata": self._metadata("catalog/v1"), **catalog}))
+        self._write(
+            "catalog.json",
+            _json({"metadata": self._metadata("catalog/v1"), **catalog, "errors": None}),
+        )
 
     def _metadata(self, schema: str) -> dict[str, Any]:
         custom = "DBT_ENV_CUSTOM_ENV_"

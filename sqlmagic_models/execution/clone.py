@@ -16,12 +16,12 @@ def clone(scope: RunScope) -> NodeResult:
     node, connection = scope.node, scope.connection()
     original = scope.runtime.state.relation(node) if scope.runtime.state else None
     if original is None:
-        return NodeResult(node, SUCCESS, "not in the state's manifest")
+        return NodeResult(node, SUCCESS, "no-op: not in the state's manifest")
     if (original.database, original.key) == (node.relation.database, node.relation.key):
-        return NodeResult(node, SUCCESS, "it is the original")
+        return NodeResult(node, SUCCESS, "no-op: it is the original")
     with connection.lock(node.relation), ExitStack() as afterwards, connection.transaction():
         if scope.existing and not scope.call("should_full_refresh"):
-            return NodeResult(node, SUCCESS, "already exists")
+            return NodeResult(node, SUCCESS, "no-op: it exists already")
         build = Build(Compiled(scope, ""), connection, scope.existing, lambda _: False, afterwards)
         with build.replacing(VIEW) as view:
             build.run_macro("get_create_view_as_sql", view, f"select * from {original}")

@@ -13,6 +13,7 @@ from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.built import Ancestry, BuiltRecord
 from sqlmagic_models.execution.executor import run_sql_header
+from sqlmagic_models.execution.python_models import as_query
 from sqlmagic_models.execution.run import Run
 from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.nodes import MODEL, SOURCE, Node
@@ -82,7 +83,8 @@ def _attempt(
         with compiled.blamed():
             for each in (*compiled.inlined, compiled):
                 run_sql_header(each.scope)
-            value = use(compiled)
+            with as_query(compiled) as query:
+                value = use(query)
     if plan.inlined:
         names = [parent.label for parent in plan.inlined.values()]
         listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
@@ -113,7 +115,7 @@ def _plan(
         read.update(ancestry.parents[key])
         if parent.is_ephemeral:
             needed.update(ancestry.parents[key] if key in needed else ())
-        elif parent.resource_type == MODEL and key not in needed:
+        elif parent.resource_type == MODEL and not parent.is_python and key not in needed:
             plan.inlined[key] = parent
         elif is_there:
             command = build_command(

@@ -22,6 +22,7 @@ from sqlmagic_models.execution.data_tests import run_test
 from sqlmagic_models.execution.executor import materialize
 from sqlmagic_models.execution.freshness import check_freshness
 from sqlmagic_models.execution.project_hooks import end_of_run_names, project_hooks
+from sqlmagic_models.execution.python_models import as_query
 from sqlmagic_models.execution.scheduler import Scheduler
 from sqlmagic_models.execution.unit_tests import run_unit_test
 from sqlmagic_models.execution.workers import interruptibly
@@ -91,6 +92,7 @@ class Run:
         )
 
     def _finish(self, result: NodeResult) -> None:
+        result = replace(result, target=str(self.runtime.warehouse.target))
         self.results.append(result)
         self.runtime.reporter.emit(NodeFinished(result))
 
@@ -157,7 +159,8 @@ class Run:
             self._write(compiled)
 
     def _materialize(self, compiled: Compiled) -> NodeResult:
-        outcome = materialize(compiled, self._rebuilt_later, hooks=self.hooks)
+        with as_query(compiled) as query:
+            outcome = materialize(query, self._rebuilt_later, hooks=self.hooks)
         return NodeResult(compiled.node, SUCCESS, str(outcome), rows_affected=outcome.rows)
 
     def _rebuilt_later(self, relation: Relation) -> bool:
@@ -191,7 +194,9 @@ class Run:
         for each in (*map(compiled.standalone, unwritten), compiled):
             self.compiled_sql[each.node.unique_id] = sql = each.sql
             self.folder.write_sql("compiled", each.node, sql)
-        self.folder.write_sql("run", compiled.node, ";\n".join(compiled.scope.written))
+        self.folder.write_sql(
+            "run", compiled.node, "".join(f"{sql};\n" for sql in compiled.scope.written)
+        )
 
     def _create_schemas(self) -> None:
         """Also shows, once and before any node starts, that the warehouse can be reached."""

@@ -40,7 +40,7 @@ class Files:
     """Paths are relative to the root and use `/`. The disk is consulted once for each `look`."""
 
     def __init__(self, root: Path) -> None:
-        self.root = root
+        self._prefix = os.path.join(root, "")
         self.overlay: dict[str, str] = {}
         self._look = 0
         self._readings: dict[tuple[object, str], _Reading] = {}
@@ -59,10 +59,13 @@ class Files:
 
     def below(self, folder: str) -> tuple[str, ...]:
         """The files at any depth, sorted. Hidden ones, such as .ipynb_checkpoints, do not count."""
-        files, folders = self.entries(folder)
-        found = [*files, *(path for inner in folders for path in self.below(inner))]
-        unsaved = [path for path in self.overlay if path.startswith(folder + "/")]
-        return tuple(sorted({*found, *unsaved} if unsaved else found))
+        found = {path for path in self.overlay if folder == "." or path.startswith(folder + "/")}
+        pending = [folder]
+        while pending:
+            files, folders = self.entries(pending.pop())
+            found.update(files)
+            pending += folders
+        return tuple(sorted(found))
 
     def entries(self, folder: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The files, and the folders, directly in `folder`."""
@@ -76,7 +79,7 @@ class Files:
         return value
 
     def _revise(self, old: _Reading | None, read: Callable[[str, str], Any], path: str) -> _Reading:
-        location = os.path.join(self.root, path)
+        location = path if os.path.isabs(path) else self._prefix + path
         try:
             status = os.stat(location)
             stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)

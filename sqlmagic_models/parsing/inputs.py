@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from sqlmagic_models.memo import Memo, observed
@@ -51,7 +51,8 @@ class Inputs:
         before = self.files.overlay
         try:
             self.files.overlay = {**before, **files}
-            self.memo.refresh()
+            affected = {*files, *(str(up) for path in files for up in PurePosixPath(path).parents)}
+            self.memo.refresh(affected.__contains__)
             yield
         finally:
             self.files.overlay = before

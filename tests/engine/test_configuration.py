@@ -283,8 +283,8 @@ def test_a_disabled_model_takes_its_tests_along_and_yields_its_name(duck):
         ),
         ({"models/s.yml": "models: [{name: bad}, {name: bad}]"}, "described twice"),
         (
-            {"models/bad.sql": None, "models/bad.py": "def model(dbt, session): ..."},
-            "Python models",
+            {"models/bad.sql": None, "models/bad.py": "def model(dbt, session:"},
+            "Invalid Python",
         ),
     ],
 )

@@ -94,7 +94,8 @@ def test_clone_keeps_what_exists_unless_refreshed(site):
 def test_a_clone_onto_itself_loses_nothing(site):
     site.models(a="{{ config(materialized='table') }} select 1 as n")
     site.project.run()
-    site.project.clone(state="target", full_refresh=True)
+    shutil.copytree(site.root / "target", site.root / "same")
+    site.project.clone(state="same", full_refresh=True)
     assert site.relations() == {"main.a": "table"}
 
 
