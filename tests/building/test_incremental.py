@@ -128,13 +128,19 @@ def test_merge_updates_only_the_chosen_columns(site, chosen):
         ({"strategy": "marge"}, "Did you mean 'merge'"),
         ({"on_schema_change": "sync"}, "on_schema_change is one of"),
         ({"strategy": "merge", "merge_clauses": {"a": 1}}, "`merge_clauses` is not supported"),
-        ({"unique_key": "idd"}, "Did you mean 'id'"),
     ],
 )
 def test_a_bad_config_is_refused_on_the_first_build(duck, config, said):
     duck.models(m=incremental("select 1 as id", **config))
     assert said in failure(duck.project.run)
     assert duck.relations() == {}
+
+
+def test_a_misspelled_key_is_a_warning_until_it_is_needed(duck, caplog):
+    duck.models(m=incremental("select 1 as id", "merge", unique_key="idd"))
+    duck.project.run()
+    assert "The next run of m will fail" in caplog.text
+    assert "Did you mean 'id'" in failure(duck.project.run)
 
 
 @pytest.mark.parametrize(

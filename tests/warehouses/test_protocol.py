@@ -24,7 +24,8 @@ def db(request, tmp_path):
 def test_the_catalog_lists_each_column_of_one_schema(db):
     db.execute("""
         create schema s; create table s.t (a integer, b date); create view s.v as select b from s.t;
-        comment on table s.t is 'of t'; comment on column s.t.b is 'of b'; create table other (n int)
+        comment on table s.t is 'of t'; comment on column s.t.b is 'of b';
+        create table other (n int)
     """)
     rows = [
         (*row[:3], *row[4:6], row[6].lower(), row[7]) for row in db.catalog(Relation(None, "s"))

@@ -45,15 +45,24 @@ def materialize(build: Build) -> Outcome:
         contracts.check_references(build)
         return Outcome("incremental", rows)
     outcome = simple.table(build)
-    _check_keys(build, build.node.relation, strategy)
+    _check_keys(build, build.node.relation, strategy, is_first=True)
     return outcome
 
 
-def _check_keys(build: Build, batch: Relation, strategy: str) -> UniqueKey | None:
+def _check_keys(
+    build: Build, batch: Relation, strategy: str, *, is_first: bool = False
+) -> UniqueKey | None:
     if not build.config["unique_key"] or strategy == "append":
         return None
     key = UniqueKey(build.config["unique_key"], build.connection.columns(batch))
-    key.require("the model")
+    try:
+        key.require("the model")
+    except SqlmagicError as error:
+        if not is_first:
+            raise
+        # A first build matches no rows, so its table is right all the same.
+        build.scope.say(f"The next run of {build.node.name} will fail. {error}", "warn")
+        return None
     if strategy == "merge":
         batch_keys.refuse_duplicates(build, key, batch, _MERGE_HINT)
     return key
@@ -132,7 +141,7 @@ def _apply_window(
     strategy = "merge" if is_keyed else "append"
     if not exists:
         rows = simple.create_table(build, table, query)
-        _check_keys(build, table, strategy)
+        _check_keys(build, table, strategy, is_first=True)
         return rows
     if not is_keyed and not build.scope.runtime.argument("empty"):
         build.before_deleting(table)
