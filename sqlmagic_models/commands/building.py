@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlmagic_models.commands import options
 from sqlmagic_models.commands.call import Call
+from sqlmagic_models.commands.changes import CHANGED, only_changed
 from sqlmagic_models.commands.grammar import verb
 from sqlmagic_models.commands.options import (
     EMPTY,
@@ -72,15 +73,16 @@ def _built(call: Call, kinds: Sequence[str]) -> list[Node]:
     ]
 
 
-@verb("run", *SELECTION, FULL_REFRESH, EMPTY, options.SAMPLE, *EVENT_TIMES, *RUNNING)
+@verb("run", *SELECTION, CHANGED, FULL_REFRESH, EMPTY, options.SAMPLE, *EVENT_TIMES, *RUNNING)
 def run(call: Call) -> Outcome:
     """Build models, in DAG order."""
-    return run_nodes(call, _built(call, [MODEL]))
+    return run_nodes(call, only_changed(call, _built(call, [MODEL])))
 
 
 @verb(
     "build",
     *SELECTION,
+    CHANGED,
     *options.RESOURCE_TYPES,
     FULL_REFRESH,
     EMPTY,
@@ -91,7 +93,7 @@ def run(call: Call) -> Outcome:
 )
 def build(call: Call) -> Outcome:
     """Load seeds, build models and snapshots, and test each before its children are built."""
-    return run_nodes(call, _built(call, _BUILT_KINDS), tests_first=True)
+    return run_nodes(call, only_changed(call, _built(call, _BUILT_KINDS)), tests_first=True)
 
 
 @verb("test", *SELECTION, *options.RESOURCE_TYPES, STORE_FAILURES, *RUNNING)
@@ -104,7 +106,6 @@ def test(call: Call) -> Outcome:
     "seed",
     *SELECTION,
     FULL_REFRESH,
-    EMPTY,
     options.flag("--show", help="Print the first rows of each."),
     *RUNNING,
 )

@@ -42,6 +42,8 @@ def run_nodes(
         statuses = Counter(result.status for result in run.results)
         counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
         call.say(f"Done on {call.target} in {seconds:.2f}s: {counts}.")
+    elif call["changed"]:
+        call.say(f"Nothing has changed on {call.target}.")
     else:
         call.warn(f"Nothing to do on {call.target}: no node of the right kind is selected.")
     return Report(run.results, error=_failure(call, run.results))

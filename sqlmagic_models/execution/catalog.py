@@ -10,6 +10,15 @@ from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.nodes import SOURCE, Node
 from sqlmagic_models.relations import Relation
 
+# Readers of a catalog look this entry up before any other statistic.
+_NO_STATS = {
+    "id": "has_stats",
+    "label": "Has Stats?",
+    "value": False,
+    "include": False,
+    "description": "Indicates whether there are statistics for this table",
+}
+
 
 def read_catalog(runtime: Runtime, nodes: Iterable[Node]) -> dict[str, dict[str, Any]]:
     """Under `nodes` and `sources`, an entry for each of `nodes` that exists."""
@@ -28,7 +37,7 @@ def read_catalog(runtime: Runtime, nodes: Iterable[Node]) -> dict[str, dict[str,
                 empty = {
                     "metadata": described,
                     "columns": {},
-                    "stats": {},
+                    "stats": {"has_stats": _NO_STATS},
                     "unique_id": node.unique_id,
                 }
                 section = catalog["sources" if node.resource_type == SOURCE else "nodes"]

@@ -27,4 +27,4 @@ def clone(scope: RunScope) -> NodeResult:
             build.run_macro("get_create_view_as_sql", view, f"select * from {original}")
         if node.config["grants"]:
             scope.call("apply_grants", build.existing, node.config["grants"], False)
-    return NodeResult(node, SUCCESS, f"view of {original}")
+    return NodeResult(node, SUCCESS, f"view of {original}", details={"cloned": True})

@@ -95,14 +95,7 @@ def _attempt(
 def _plan(
     runtime: Runtime, connection: Connection, node: Node, ancestry: Ancestry, inspected: set[str]
 ) -> _Plan:
-    @functools.cache
-    def names_in(schema: Relation) -> set[str]:
-        return {str(relation.identifier) for relation in connection.relations(schema)}
-
-    def exists(relation: Relation) -> bool:
-        listed = relation.identifier in names_in(relation.without_identifier())
-        return listed or (not _is_plain(relation) and connection.find(relation) is not None)
-
+    exists = existence(connection)
     stale = BuiltRecord(runtime.inputs.root, runtime.warehouse.target).out_of_date(ancestry)
     plan = _Plan()
     read, needed = set(ancestry.parents[node.unique_id]), set(inspected)
@@ -129,6 +122,20 @@ def _plan(
             plan.to_build.add(key)
             needed.update(ancestry.parents[key])
     return plan
+
+
+def existence(connection: Connection) -> Callable[[Relation], bool]:
+    """Tells whether a relation exists, with one query for each schema."""
+
+    @functools.cache
+    def names_in(schema: Relation) -> set[str]:
+        return {str(relation.identifier) for relation in connection.relations(schema)}
+
+    def exists(relation: Relation) -> bool:
+        listed = relation.identifier in names_in(relation.without_identifier())
+        return listed or (not _is_plain(relation) and connection.find(relation) is not None)
+
+    return exists
 
 
 def _is_plain(relation: Relation) -> bool:

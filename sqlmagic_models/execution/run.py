@@ -16,7 +16,7 @@ from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.events import NodeFinished, NodeStarted, RunStarted
 from sqlmagic_models.execution.artifacts import TargetFolder
-from sqlmagic_models.execution.built import Ancestry, BuiltRecord
+from sqlmagic_models.execution.built import BuildLog, BuiltRecord
 from sqlmagic_models.execution.clone import clone
 from sqlmagic_models.execution.data_tests import run_test
 from sqlmagic_models.execution.executor import materialize
@@ -26,7 +26,7 @@ from sqlmagic_models.execution.python_models import as_query
 from sqlmagic_models.execution.scheduler import Scheduler
 from sqlmagic_models.execution.unit_tests import run_unit_test
 from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.nodes import EXPOSURE, REFERABLE, SNAPSHOT, SOURCE, TEST, UNIT_TEST, Node
+from sqlmagic_models.nodes import EXPOSURE, SNAPSHOT, SOURCE, TEST, UNIT_TEST, Node
 from sqlmagic_models.parsing.file_nodes import query_node
 from sqlmagic_models.parsing.macros import refuse_idle_overrides
 from sqlmagic_models.parsing.packages import project_flag
@@ -47,6 +47,9 @@ class Run:
     # By unique id, also of the ephemeral models that were compiled along the way.
     compiled_sql: dict[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self._log = BuildLog(self.runtime)
+
     def build(self) -> None:
         """Each node does what its kind does: a model is built, a test run, a source checked."""
         refuse_idle_overrides(self.runtime.inputs)
@@ -64,7 +67,7 @@ class Run:
             else:
                 self._schedule(self._execute)
         finally:
-            self._note_built()
+            self._record(lambda: self._log.save(self.results))
         if end:
             self._run_hooks(end, end_of_run_names(self.results))
 
@@ -75,7 +78,12 @@ class Run:
     def clone(self) -> None:
         self._announce(self.nodes)
         interruptibly(self.runtime.warehouse, self._create_schemas)
-        self._schedule(self._clone)
+        try:
+            self._schedule(self._clone)
+        finally:
+            cloned = [result.node for result in self.results if result.details.get("cloned")]
+            record = BuiltRecord(self.runtime.inputs.root, self.runtime.warehouse.target)
+            self._record(lambda: record.forget(cloned))
 
     def _announce(self, nodes: Sequence[Node]) -> None:
         self.runtime.selected = [node.unique_id for node in self.nodes]
@@ -153,7 +161,7 @@ class Run:
 
     def _with_sql(self, compiled: Compiled, work: Callable[[Compiled], NodeResult]) -> NodeResult:
         try:
-            with compiled.blamed():
+            with compiled.blamed(), self._log.watching(compiled):
                 return replace(work(compiled), compiled_code=compiled.sql)
         finally:
             self._write(compiled)
@@ -233,21 +241,8 @@ class Run:
                 )
                 failed = self.results[-1].failed
 
-    def _note_built(self) -> None:
-        runtime = self.runtime
-        built = [
-            r.node
-            for r in self.results
-            if r.status == SUCCESS and r.node.resource_type in REFERABLE
-        ]
-        if not built:
-            return
+    def _record(self, write: Callable[[], None]) -> None:
         try:
-            whole = dict.fromkeys(
-                (node.unique_id for node in built),
-                not (runtime.argument("empty") or runtime.sample),
-            )
-            record = BuiltRecord(runtime.inputs.root, runtime.warehouse.target)
-            record.note_built(Ancestry.of(runtime.inputs, built), whole)
+            write()
         except (OSError, SqlmagicError) as error:
-            runtime.reporter.say(f"What was built could not be recorded: {error}", "warn")
+            self.runtime.reporter.say(f"What was built could not be recorded: {error}", "warn")

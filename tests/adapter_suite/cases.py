@@ -65,17 +65,14 @@ EXPECTED_FAILURES = {
         "constraints_BaseIncrementalConstraintsRuntimeDdlEnforcement",
         "constraints_BaseModelConstraintsRuntimeEnforcement",
     ],
-    "Compares the text of dbt's DDL, which ends in a semicolon": [
+    "Compares the text of dbt's DDL, which builds even a new view under another name": [
         "ephemeral_BaseEphemeralMulti",
         "ephemeral_BaseEphemeralNested",
     ],
     "Wants dbt's wording of an error": [
         "basic_BaseIncrementalBadStrategy",
-        "constraints_BaseIncrementalConstraintsColumnsEqual::test__constraints_wrong_column_names",
         "constraints_BaseIncrementalConstraintsColumnsEqual::test__constraints_wrong_column_data_types",
-        "constraints_BaseTableConstraintsColumnsEqual::test__constraints_wrong_column_names",
         "constraints_BaseTableConstraintsColumnsEqual::test__constraints_wrong_column_data_types",
-        "constraints_BaseViewConstraintsColumnsEqual::test__constraints_wrong_column_names",
         "constraints_BaseViewConstraintsColumnsEqual::test__constraints_wrong_column_data_types",
         "dbt_clone_BaseClonePossible",
         "simple_snapshot_BaseSnapshotInvalidColumnNames",
@@ -90,30 +87,10 @@ EXPECTED_FAILURES = {
         "persist_docs_BasePersistDocsQuotedDescriptionNotAppliedOnMismatch",
     ],
     "`functions` resources are not supported": ["functions_CanFindScalarFunctionRelation"],
-    "An unknown unique_key fails on the first build, not only on a merge": [
-        "incremental_BaseIncrementalUniqueKey::test__bad_unique_key",
-        "incremental_BaseIncrementalUniqueKey::test__bad_unique_key_list",
-    ],
     "A query that fails while a run hook renders exits with 1, not 2": ["hooks_BaseAfterRunHooks"],
-    "adapter.drop_schema does not ignore a relation's identifier": ["basic_BaseAdapterMethod"],
     "`show` cannot use a sql_header that is a WITH clause": ["dbt_show_BaseShowSqlHeader"],
     "The child of a broken ephemeral model is an error, not skipped": [
         "ephemeral_BaseEphemeralErrorHandling"
-    ],
-    "`seed` has no --show": ["simple_seed_BaseSimpleSeedColumnOverride"],
-    "`docs generate --no-compile` still writes manifest.json": [
-        "basic_BaseDocsGenerate::test_run_and_generate_no_compile"
-    ],
-    "catalog.json has no `errors` key": [
-        "basic_BaseDocsGenReferences",
-        "basic_BaseDocsGenerate::test_run_and_generate",
-    ],
-    "Wants `no-op` in the message of a clone that exists already": [
-        "dbt_clone_BaseCloneNotPossible",
-        "dbt_clone_TestPostgresCloneNotPossible",
-    ],
-    "`clone` only warns when its state is the target folder, and exits with 0": [
-        "dbt_clone_BaseCloneSameTargetAndState"
     ],
     "By design: `*/` in a query comment is defused, and is no error": [
         "query_comment_BaseMacroInvalidQueryComments"

@@ -20,8 +20,8 @@ def test_every_difference_is_named(site, kind):
     site.write(contract("m", {"id": "int", "lost": "text"}))
     said = failure(site.project.run)
     assert "id: integer in the contract, text in the model" in said
-    assert "lost: text in the contract, absent" in said
-    assert "extra: absent in the contract" in said
+    assert "lost: text, missing in definition" in said
+    assert "extra: integer, missing in contract" in said
     assert site.relations() == {}
 
 

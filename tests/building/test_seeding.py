@@ -73,10 +73,10 @@ def test_a_file_with_only_a_header_empties_the_table(site):
     assert seed(site, "a\n") == []
 
 
-def test_empty_makes_the_table_and_no_rows(site):
+def test_an_empty_build_loads_seeds_whole(site):
     site.write({"seeds/s.csv": "a\n1\n"})
-    site.project.seed(empty=True)
-    assert site.rows("s") == []
+    site.project.build(empty=True)
+    assert site.rows("s") == [(1,)]
 
 
 def test_quote_columns(postgres):

@@ -52,8 +52,7 @@ def check(build: Build, query: str) -> list[Column]:
     declared, given = map(build.connection.describe, (f"select {nulls}", query))
     promised, actual = ({c.name.lower(): _kind(c) for c in side} for side in (declared, given))
     differences = [
-        f"  {name}: {promised.get(name, 'absent')} in the contract,"
-        f" {actual.get(name, 'absent')} in the model"
+        f"  {name}: {_difference(promised.get(name), actual.get(name))}"
         for name in promised | actual
         if promised.get(name) != actual.get(name)
         and (promised.get(name), actual.get(name)) not in _NEAR_ENOUGH
@@ -61,6 +60,12 @@ def check(build: Build, query: str) -> list[Column]:
     if differences:
         raise SqlmagicError("\n".join(["The model breaks its contract:", *differences]))
     return given
+
+
+def _difference(promised: str | None, actual: str | None) -> str:
+    if promised and actual:
+        return f"{promised} in the contract, {actual} in the model"
+    return f"{promised or actual}, missing in {'definition' if promised else 'contract'}"
 
 
 def _kind(column: Column) -> str:

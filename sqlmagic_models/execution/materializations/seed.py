@@ -30,18 +30,17 @@ def materialize(build: Build) -> Outcome:
     seed, connection = seed_of(build.scope.inputs, build.node), build.connection
     for note in seed.notes:
         build.scope.say(note, "warn")
-    rows = seed.rows.slice(0, 0) if build.scope.runtime.argument("empty") else seed.rows
     names = seed.names if build.config["quote_columns"] is False else list(map(quote, seed.names))
     columns = list(zip(names, seed.types, strict=True))
     if _has_same_columns(build, columns):  # the table keeps its grants, indexes and views
         build.before_deleting(build.node.relation)
         build.run(f"delete from {build.node.relation}")
-        connection.load(build.node.relation, rows)
+        connection.load(build.node.relation, seed.rows)
     else:
         with build.replacing(TABLE) as table:
             build.run(f"create table {table} ({', '.join(f'{n} {kind}' for n, kind in columns)})")
-            connection.load(table, rows)
-    return Outcome("seed", rows.num_rows)
+            connection.load(table, seed.rows)
+    return Outcome("seed", seed.rows.num_rows)
 
 
 def _has_same_columns(build: Build, columns: list[tuple[str, str]]) -> bool:

@@ -20,7 +20,10 @@ def default__create_schema(scope: Scope, relation: Relation) -> str:
 
 
 def default__drop_schema(scope: Scope, relation: Relation) -> str:
-    return _run(scope, f"drop schema if exists {relation.without_identifier()} cascade")
+    # Postgres takes no database here, so it is named only if it is another one.
+    is_elsewhere = relation.database != scope["target"]["database"]
+    schema = relation.without_identifier().include(database=is_elsewhere)
+    return _run(scope, f"drop schema if exists {schema} cascade")
 
 
 def drop_schema_named(scope: Scope, schema_name: str) -> str:
