@@ -9,14 +9,15 @@ from typing import TypeVar
 
 from sqlmagic_models.compilation.compiler import Compiled, compile_node
 from sqlmagic_models.compilation.run_scope import InspectedError, Manner
-from sqlmagic_models.compilation.runtime import Runtime
+from sqlmagic_models.compilation.runtime import Connect, Runtime
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.built import Ancestry, BuiltRecord
 from sqlmagic_models.execution.executor import run_sql_header
 from sqlmagic_models.execution.python_models import as_query
 from sqlmagic_models.execution.run import Run
+from sqlmagic_models.execution.stand_ins import StandInRuntime, stand_in
 from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.nodes import MODEL, SOURCE, Node
+from sqlmagic_models.nodes import MODEL, SNAPSHOT, SOURCE, Node
 from sqlmagic_models.parsing.references import links
 from sqlmagic_models.relations import Relation
 from sqlmagic_models.warehouses import Connection
@@ -37,15 +38,25 @@ def build_command(node: Node, *, with_parents: bool = False) -> str:
 
 
 def previewing(
-    runtime: Runtime, node: Node, use: Callable[[Compiled], Value], *, rehearsal: bool = True
+    runtime: Runtime,
+    node: Node,
+    use: Callable[[Compiled], Value],
+    *,
+    rehearsal: bool = True,
+    builds: bool = True,
 ) -> Value:
-    """Compile `node` so that it can run now, and `use` it in a transaction that is rolled back."""
+    """Compile `node` so that it can run now, and `use` it in a transaction that is rolled back.
+
+    Unless it `builds`, parents that cannot be inlined become temporary tables.
+    """
     if problem := links(runtime.inputs, node).problem:
         raise problem.at()
     ancestry = Ancestry.of(runtime.inputs, [node])
     inspected: set[str] = set()
     while True:
-        attempt = functools.partial(_attempt, runtime, node, ancestry, inspected, use, rehearsal)
+        attempt = functools.partial(
+            _attempt, runtime, node, ancestry, inspected, use, rehearsal, builds
+        )
         try:
             outcome = interruptibly(runtime.warehouse, attempt)
         except InspectedError as error:
@@ -73,27 +84,45 @@ def _attempt(
     inspected: set[str],
     use: Callable[[Compiled], Value],
     rehearsal: bool,
+    builds: bool,
 ) -> Value | _Plan:
     """Gives the plan instead of a value if it has parents to build first."""
     with runtime.lazy_connection(rehearsal=rehearsal) as connect:
-        plan = _plan(runtime, connect(), node, ancestry, inspected)
-        if plan.to_build:
+        plan = _plan(runtime, connect(), node, ancestry, inspected, builds)
+        if plan.to_build and builds:
             return plan
-        compiled = compile_node(runtime, node, connect, Manner(plan.inlined, whole=True))
-        with compiled.blamed():
-            for each in (*compiled.inlined, compiled):
-                run_sql_header(each.scope)
-            with as_query(compiled) as query:
-                value = use(query)
-    if plan.inlined:
-        names = [parent.label for parent in plan.inlined.values()]
+        manner, tables = Manner(plan.inlined, whole=True), dict[str, Relation]()
+        if plan.to_build:
+            runtime = StandInRuntime(
+                runtime.inputs, runtime.warehouse, runtime.reporter, runtime.selected, tables
+            )
+        for key in filter(plan.to_build.__contains__, ancestry.nodes):
+            tables[key] = _use(runtime, ancestry.nodes[key], connect, manner, stand_in)
+        value = _use(runtime, node, connect, manner, use)
+    if names := [ancestry.nodes[key].label for key in (*plan.inlined, *tables)]:
         listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
         runtime.reporter.say(f"Inlined, since unbuilt or edited: {listed}.")
     return value
 
 
+def _use(
+    runtime: Runtime, node: Node, connect: Connect, manner: Manner, use: Callable[[Compiled], Value]
+) -> Value:
+    compiled = compile_node(runtime, node, connect, manner)
+    with compiled.blamed():
+        for each in (*compiled.inlined, compiled):
+            run_sql_header(each.scope)
+        with as_query(compiled) as query:
+            return use(query)
+
+
 def _plan(
-    runtime: Runtime, connection: Connection, node: Node, ancestry: Ancestry, inspected: set[str]
+    runtime: Runtime,
+    connection: Connection,
+    node: Node,
+    ancestry: Ancestry,
+    inspected: set[str],
+    builds: bool = True,
 ) -> _Plan:
     exists = existence(connection)
     stale = BuiltRecord(runtime.inputs.root, runtime.warehouse.target).out_of_date(ancestry)
@@ -110,13 +139,18 @@ def _plan(
             needed.update(ancestry.parents[key] if key in needed else ())
         elif parent.resource_type == MODEL and not parent.is_python and key not in needed:
             plan.inlined[key] = parent
-        elif is_there:
+        elif is_there and (builds or parent.resource_type == SNAPSHOT):
             command = build_command(
                 parent, with_parents=not stale.isdisjoint(ancestry.parents[key])
             )
             raise SqlmagicError(
                 f"The {parent.resource_type} '{parent.label}' is out of date.",
                 hint=f"Rebuild it with: {command}",
+            )
+        elif not builds and parent.resource_type == SNAPSHOT:
+            raise SqlmagicError(
+                f"The snapshot '{parent.label}' has not been built.",
+                hint=f"Build it with: {build_command(parent, with_parents=True)}",
             )
         else:
             plan.to_build.add(key)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,7 @@ _CALL = re.compile(
     r"""\{\{\s*+(
         [a-z_]\w*+[ ]*+\(
         (?:\s++ | '[^'\\\n\0]*+'(?!') | "[^"\\\n\0]*+"(?!") | [A-Za-z_]\w*+(?!['"]) | \d++(?![\w.])
-           | [=,:\[\]] | \{(?!\s*+[^'"}\s]) | \})*+
+           | [=,:\[\]] | \{(?!\s*+[^'"}\s]) | \} | \( | \)(?!\s*+\}\}))*+
         \)
     )\s*+\}\}""",
     re.VERBOSE | re.ASCII,
@@ -31,6 +32,16 @@ class PlainCall:
     line: int
     args: list[Any]
     kwargs: dict[str, Any]
+
+    def evaluate(self, resolve: Callable[[str], Any]) -> Any:
+        def fresh(value: Any) -> Any:  # a macro may change the list that it is given
+            if isinstance(value, list):
+                return list(map(fresh, value))
+            if isinstance(value, dict):
+                return {key: fresh(item) for key, item in value.items()}
+            return value.evaluate(resolve) if isinstance(value, PlainCall) else value
+
+        return resolve(self.name)(*fresh(self.args), **fresh(self.kwargs))
 
 
 def plain_pieces(source: str) -> list[str | PlainCall] | None:
@@ -50,24 +61,24 @@ def plain_pieces(source: str) -> list[str | PlainCall] | None:
 
 def _read_call(text: str, line: int) -> PlainCall | None:
     try:
-        match ast.parse(text, mode="eval").body:
-            case ast.Call(ast.Name(name), args, keywords) if name not in _NOT_FUNCTIONS:
-                kwargs = {str(keyword.arg): _literal(keyword.value) for keyword in keywords}
-                if len(kwargs) == len(keywords):
-                    return PlainCall(name, line, list(map(_literal, args)), kwargs)
+        call = _value(ast.parse(text, mode="eval").body, line)
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        pass  # Jinja gives the meaning, or the error
-    return None
+        return None  # Jinja gives the meaning, or the error
+    return call if isinstance(call, PlainCall) else None
 
 
-def _literal(node: ast.expr | None) -> Any:
+def _value(node: ast.expr | None, line: int) -> Any:
     match node:
         case ast.Constant(value):
             return value
         case ast.Name(name) if name in _CONSTANTS:
             return _CONSTANTS[name]
         case ast.List(items):
-            return list(map(_literal, items))
+            return [_value(item, line) for item in items]
         case ast.Dict(keys, values):
-            return dict(zip(map(_literal, keys), map(_literal, values), strict=True))
-    raise ValueError("not a literal")
+            return {_value(k, line): _value(v, line) for k, v in zip(keys, values, strict=True)}
+        case ast.Call(ast.Name(name), args, keywords) if name not in _NOT_FUNCTIONS:
+            kwargs = {str(keyword.arg): _value(keyword.value, line) for keyword in keywords}
+            if len(kwargs) == len(keywords):
+                return PlainCall(name, line, [_value(each, line) for each in args], kwargs)
+    raise ValueError("neither a literal nor a call")

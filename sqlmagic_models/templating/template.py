@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import functools
 import re
 import traceback
@@ -74,8 +73,7 @@ class Template:
             for piece in self._pieces:
                 if isinstance(piece, PlainCall):
                     line = piece.line
-                    args, kwargs = copy.deepcopy((piece.args, piece.kwargs))
-                    chunks.append(context.resolve(piece.name)(*args, **kwargs))
+                    chunks.append(piece.evaluate(context.resolve))
                 elif piece:
                     chunks.append(piece)
             return chunks
