@@ -23,6 +23,19 @@ def inside(root: Path, path: str | Path) -> Path:
     return resolved
 
 
+def read_if_there(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def append_line(path: Path, line: str) -> None:
+    path.parent.mkdir(exist_ok=True)
+    with path.open("ab") as file:
+        file.write(b"\n" + line.encode())  # ends a torn line, too
+
+
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Readers see the old content or the new. The file keeps its mode."""
     path.parent.mkdir(parents=True, exist_ok=True)

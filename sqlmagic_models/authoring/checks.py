@@ -5,12 +5,14 @@ from __future__ import annotations
 from sqlmagic_models.authoring.destinations import MACRO, YAML
 from sqlmagic_models.errors import Place, SqlmagicError
 from sqlmagic_models.nodes import REFERABLE, SNAPSHOT, TEST, Node
-from sqlmagic_models.parsing.definitions import definitions
+from sqlmagic_models.parsing.definitions import definitions, definitions_named
 from sqlmagic_models.parsing.file_nodes import defined_node
+from sqlmagic_models.parsing.generic_tests import tests_of
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macros import check_macro, macro_blocks, macro_files
 from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.parsing.packages import root_name
+from sqlmagic_models.parsing.properties import broken_yaml
 from sqlmagic_models.parsing.references import referable
 from sqlmagic_models.templating.macro import macro_name
 
@@ -40,6 +42,17 @@ def checked_node(inputs: Inputs, kind: str, path: str, name: str) -> Node | None
     if problem := node.problem or (rival and rival.problem):
         raise problem.at()
     return node
+
+
+def check_entry(inputs: Inputs, kind: str, name: str, path: str) -> None:
+    """Raises what is wrong with one node's entry in the YAML file at `path`."""
+    root = root_name(inputs)
+    if problem := broken_yaml(inputs, root).get(path):
+        raise problem.at()
+    for definition in definitions_named(inputs, root, kind, name):
+        for test in tests_of(inputs, definition):
+            if test.problem:
+                raise test.problem.at()
 
 
 def _check_yaml(inputs: Inputs, path: str) -> None:

@@ -25,6 +25,10 @@ _PART = re.compile(r"\w[\w .-]*(?<![ .])")
 _NAME = re.compile(r"\w[\w-]*")
 
 
+def stem_of(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]
+
+
 def split_name(kind: str, written: str) -> tuple[str, str]:
     """`[FOLDER/]NAME` as its folder, and its name without an extension."""
     *folders, name = written.replace("\\", "/").split("/")
@@ -96,7 +100,7 @@ def find_file(inputs: Inputs, written: str) -> tuple[str, str]:
 
 def cell_name(inputs: Inputs, kind: str, path: str) -> str:
     """The shortest name with which a cell loads `path` and saves to it."""
-    stem = posixpath.splitext(posixpath.basename(path))[0]
+    stem = stem_of(path)
     with suppress(SqlmagicError):
         if kind != YAML and find_file(inputs, stem) == (kind, destination(inputs, kind, stem)):
             return stem if destination(inputs, kind, stem) == path else path

@@ -10,13 +10,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlmagic_models.authoring.history import Action, History, version_of
+from sqlmagic_models.authoring.history import PART_MARK, Action, History, version_of
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.parsing.files import decode
-from sqlmagic_models.storage import inside, locked_state, write_atomically
+from sqlmagic_models.storage import inside, locked_state, read_if_there, write_atomically
 
 SHORT_HASH = 12
 _DIFF_LINES = 60
+_LONGEST_COMPARED = 10_000  # lines; comparing texts is quadratic at worst
+_UNSEEN = ("found", "edited")
 
 # The version of each file that this kernel last loaded or saved.
 Seen = dict[Path, str]
@@ -35,55 +37,91 @@ class Decision:
     diff: str = ""
     on_disk: str = ""  # the short hash of the file as it was
 
+    @property
+    def writes(self) -> bool:
+        return self.verdict in (Verdict.CREATE, Verdict.REPLACE)
 
-class GuardedFile:
-    def __init__(self, root: Path, path: str, seen: Seen, name: Callable[[], str]) -> None:
+
+def diff_of(old: bytes, new: bytes) -> str:
+    before, after = (c.decode("utf-8-sig", errors="replace").splitlines() for c in (old, new))
+    if max(len(before), len(after)) > _LONGEST_COMPARED:
+        return f"{len(before):,} lines become {len(after):,}."
+    lines = list(difflib.unified_diff(before, after, lineterm="", n=1))[2:]
+    more = [f"... and {len(lines) - _DIFF_LINES} more lines"] * (len(lines) > _DIFF_LINES)
+    return "\n".join(lines[:_DIFF_LINES] + more)
+
+
+def in_style_of(old: bytes | None, new: bytes) -> bytes:
+    """`new` with the line ends and the byte order mark of `old`."""
+    if old and old.count(b"\r\n") * 2 > old.count(b"\n"):
+        new = new.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+    return codecs.BOM_UTF8 + new if old and old.startswith(codecs.BOM_UTF8) else new
+
+
+class Guard:
+    """Watches over a file, or over one part of it, such as a model's entry in YAML."""
+
+    def __init__(
+        self, root: Path, path: str, seen: Seen, name: Callable[[], str], part: str = ""
+    ) -> None:
         """`name` gives what `%model` calls the file."""
         self.path = path
         self._root = root
         self._file = inside(root, path)
         self._seen = seen
         self._name = name
-        self._history = History(root, self._file.relative_to(root).as_posix())
+        self._label = f"{part} in {path}" if part else path
+        suffix = PART_MARK + part if part else ""
+        self._key = Path(f"{self._file}{suffix}")
+        self._history = History(root, self._file.relative_to(root).as_posix() + suffix)
 
-    def decide(self, text: str, overwrite: str | None) -> Decision:
-        """Raises if the file holds work that the cell's author has not seen."""
-        if (content := self._content()) is None:
+    def judge(self, content: bytes | None, text: str, overwrite: str | None) -> Decision:
+        """Raises if `content` holds work that the author of `text` has not seen."""
+        if content is None:
             return Decision(Verdict.CREATE)
         held, offered = version_of(content), version_of(text.encode())
         if held == offered:
             return Decision(Verdict.LEAVE)
-        diff, short = self._diff(content, text), held[:SHORT_HASH]
-        if self._seen.get(self._file) == held or overwrite in (short, held):
+        diff, short = diff_of(content, text.encode()), held[:SHORT_HASH]
+        allowed = overwrite.split(",") if overwrite else []
+        if self._seen.get(self._key) == held or short in allowed or held in allowed:
             return Decision(Verdict.REPLACE, diff, short)
         steps = self._history.steps()
         if any(step.version == offered for step in steps):
             return Decision(Verdict.OLDER, diff, short)
-        last = next((step.version for step in reversed(steps) if step.action != "found"), None)
-        if held == last and self._file not in self._seen:  # as an earlier kernel left it
+        last = next((step.version for step in reversed(steps) if step.action not in _UNSEEN), None)
+        if held == last and self._key not in self._seen:  # as an earlier kernel left it
             return Decision(Verdict.REPLACE, diff, short)
         cause = "was changed elsewhere" if steps else "exists, and was never loaded into a cell"
         raise SqlmagicError(
-            f"{self.path} {cause}, so it was kept. This cell would change it so:\n{diff}",
+            f"{self._label} {cause}, so it was kept. This cell would change it so:\n{diff}",
             hint=f"Load it with `%model {self._name()}`,"
-            f" or replace it by adding --overwrite {short} to this cell.",
+            f" or replace it by adding --overwrite {','.join([*allowed, short])} to this cell.",
         )
 
-    def save(self, text: str, overwrite: str | None) -> Decision:
-        with locked_state(self._root):
-            decision = self.decide(text, overwrite)  # again: checking the SQL took time
-            if decision.verdict is Verdict.LEAVE:
-                self._note("loaded", self._content() or b"")
-            elif decision.verdict is not Verdict.OLDER:
-                self._replace("saved", text)
-        return decision
+    def note(self, action: Action, content: bytes) -> None:
+        """The caller holds the lock on the state folder."""
+        version = self._seen[self._key] = version_of(content)
+        last = self._history.steps()[-1:]
+        if (
+            action != "loaded"
+            or not last
+            or last[0].version != version
+            or last[0].action in _UNSEEN
+        ):
+            self._history.record(action, content)
+
+
+class GuardedFile(Guard):
+    def decide(self, text: str, overwrite: str | None) -> Decision:
+        return self.judge(self._content(), text, overwrite)
 
     def load(self) -> str:
         if (content := self._content()) is None:
             raise SqlmagicError(f"There is no {self.path}.")
         text = decode(content, self.path)
         with locked_state(self._root):
-            self._note("loaded", content)
+            self.note("loaded", content)
         return text
 
     def undo(self) -> tuple[str, Path | None]:
@@ -95,44 +133,17 @@ class GuardedFile:
             if not trail:
                 raise SqlmagicError(f"There is no earlier version of {self.path}.")
             text = decode(self._history.content(trail[-1]), self.path)
-            self._replace("restored", text)
+            self._restore(content, text)
             kept = None if content is None else self._history.keep(content)
-        return self._diff(content or b"", text), kept
+        return diff_of(content or b"", text.encode()), kept
 
     def _content(self) -> bytes | None:
-        try:
-            return self._file.read_bytes()
-        except FileNotFoundError:
-            return None
+        return read_if_there(self._file)
 
-    def _replace(self, action: Action, text: str) -> None:
-        old, new = self._content(), text.encode()
+    def _restore(self, old: bytes | None, text: str) -> None:
         if old is not None:
             if not os.access(self._file, os.W_OK):
                 raise SqlmagicError(f"{self.path} is read-only, so it was kept.")
-            self._history.keep(old)
-            if self._history.trail()[-1:] != [version_of(old)]:
-                self._history.record("found", old)
-            if old.count(b"\r\n") * 2 > old.count(b"\n"):
-                new = new.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
-            new = codecs.BOM_UTF8 + new if old.startswith(codecs.BOM_UTF8) else new
-        self._history.keep(new)
-        write_atomically(self._file, new)
-        self._note(action, new)
-
-    def _note(self, action: Action, content: bytes) -> None:
-        version = self._seen[self._file] = version_of(content)
-        last = self._history.steps()[-1:]
-        if (
-            action != "loaded"
-            or not last
-            or last[0].version != version
-            or last[0].action == "found"
-        ):
-            self._history.record(action, content)
-
-    def _diff(self, content: bytes, text: str) -> str:
-        before = content.decode("utf-8-sig", errors="replace").splitlines()
-        lines = list(difflib.unified_diff(before, text.splitlines(), lineterm="", n=1))[2:]
-        more = [f"... and {len(lines) - _DIFF_LINES} more lines"] * (len(lines) > _DIFF_LINES)
-        return "\n".join(lines[:_DIFF_LINES] + more)
+            self._history.keep_found(old)
+        write_atomically(self._file, new := in_style_of(old, text.encode()))
+        self.note("restored", new)

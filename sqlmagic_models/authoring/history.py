@@ -10,16 +10,19 @@ import codecs
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.storage import STATE_FOLDER, write_atomically
+from sqlmagic_models.storage import STATE_FOLDER, append_line, read_if_there, write_atomically
 
-# `found` is a version that we did not write, kept just before it was replaced.
-Action = Literal["saved", "loaded", "found", "restored"]
+# `found` is a version that we did not write, kept just before it was replaced. `edited` is one
+# that a command made of the version before, and that no cell has shown.
+Action = Literal["saved", "loaded", "found", "restored", "edited", "moved", "removed"]
+# Between a file's path and the part of it that has a history of its own.
+PART_MARK = " # "
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +43,7 @@ def recorded_paths(root: Path) -> list[str]:
     """Every file that has a history, the latest to be touched first."""
     journals = (root / STATE_FOLDER / "history").glob("*.jsonl")
     last = [step for journal in journals for step in _steps_in(journal)[-1:]]
+    last = [step for step in last if PART_MARK not in step.path]
     return [step.path for step in sorted(last, key=lambda step: step.time, reverse=True)]
 
 
@@ -66,16 +70,24 @@ class History:
 
     def keep(self, content: bytes) -> Path:
         """The caller holds the lock on the state folder, as for `record`."""
-        file = self._versions / (version := version_of(content))
-        if not file.exists() or version_of(file.read_bytes()) != version:
+        file = self._versions / version_of(content)
+        if read_if_there(file) != content:
             write_atomically(file, content)
         return file
 
     def record(self, action: Action, content: bytes) -> None:
         step = Step(self._path, action, self.keep(content).name, datetime.now(UTC).isoformat())
-        self._journal.parent.mkdir(exist_ok=True)
-        with self._journal.open("ab") as journal:
-            journal.write(b"\n" + json.dumps(asdict(step)).encode())  # ends a torn line, too
+        append_line(self._journal, json.dumps(asdict(step)))
+
+    def keep_found(self, content: bytes) -> None:
+        """For what a file holds just before it is replaced."""
+        self.keep(content)
+        if self.trail()[-1:] != [version_of(content)]:
+            self.record("found", content)
+
+    def inherit(self, earlier: History) -> None:
+        for step in earlier.steps():
+            append_line(self._journal, json.dumps(asdict(replace(step, path=self._path))))
 
     def content(self, version: str) -> bytes:
         file = self._versions / Path(version).name
@@ -87,7 +99,9 @@ class History:
         """The versions that undo walks back through, oldest first."""
         trail: list[str] = []
         for step in self.steps():
-            if step.action == "restored" and step.version in trail:
+            if step.action == "removed":
+                trail.clear()
+            elif step.action == "restored" and step.version in trail:
                 while trail[-1] != step.version:
                     trail.pop()
             elif trail[-1:] != [step.version]:

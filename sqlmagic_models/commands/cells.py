@@ -6,15 +6,16 @@ import contextlib
 import functools
 import keyword
 import posixpath
-import re
 import shlex
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from sqlmagic_models.authoring.checks import checked_node
+from sqlmagic_models.authoring.batches import Batch
+from sqlmagic_models.authoring.checks import check_entry, checked_node
 from sqlmagic_models.authoring.destinations import (
     KINDS,
     MACRO,
@@ -22,8 +23,10 @@ from sqlmagic_models.authoring.destinations import (
     cell_name,
     destination,
     find_file,
+    stem_of,
 )
-from sqlmagic_models.authoring.guard import Decision, GuardedFile, Verdict
+from sqlmagic_models.authoring.entries import SECTION_OF, Entry, split_front_matter, yaml_file_for
+from sqlmagic_models.authoring.guard import Decision, Guard, GuardedFile, Verdict
 from sqlmagic_models.authoring.history import recorded_paths
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
@@ -39,6 +42,10 @@ from sqlmagic_models.execution.built import BuiltRecord
 from sqlmagic_models.execution.materializations.seed import seed_of
 from sqlmagic_models.execution.preview import behind
 from sqlmagic_models.nodes import ANALYSIS, CELL, MODEL, SEED, Node
+from sqlmagic_models.parsing.files import decode
+from sqlmagic_models.parsing.packages import root_name
+from sqlmagic_models.parsing.properties import entries_named
+from sqlmagic_models.storage import locked_state
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -50,8 +57,11 @@ def _variable(context: click.Context, option: click.Parameter, name: str | None)
     return name
 
 
-# A rule of dashes above SQL is a comment, so only a `key:` between two of them counts.
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?:[ \t]*(?:#.*)?\n)*[\w-]+:(?s:.*?)\n---[ \t]*$", re.M)
+OVERWRITE = value(
+    "--overwrite",
+    metavar="HASH",
+    help="Replace this version of the file, which was changed elsewhere.",
+)
 _TEXT = value("--text", hidden=True, default="", help="")
 _PREVIEWING = (
     value(
@@ -69,11 +79,7 @@ _SAVING = (
     argument("name", metavar="[FOLDER/]NAME"),
     flag("--draft", help="Preview, but do not save."),
     flag("--build", help="Also build it, with any parents that are behind, and run its tests."),
-    value(
-        "--overwrite",
-        metavar="HASH",
-        help="Replace this version of the file, which was changed elsewhere.",
-    ),
+    OVERWRITE,
     FULL_REFRESH,
     NO_RAISE,
     *_PREVIEWING,
@@ -106,18 +112,55 @@ def load(call: Call) -> Outcome:
     """Load a file into this cell, to edit and save it again."""
     kind, path = find_file(call.inputs, call["name"])
     magic = "%%model" if kind == MODEL else f"%%dbt {kind}"
-    return Loaded(
-        f"{magic} {shlex.quote(cell_name(call.inputs, kind, path))}",
-        _guarded(call, kind, path).load(),
-    )
+    body = _guarded(call, kind, path).load()
+    if entry := _own_entry(call, kind, path):
+        root = call.workspace.root
+        if front_matter := entry.front_matter(new_batch(call).text(entry.path)):
+            guard = Guard(root, entry.path, call.workspace.seen, str, _part(entry))
+            with locked_state(root):
+                guard.note("loaded", front_matter.encode())
+            body = f"---\n{front_matter}---\n{body}"
+    return Loaded(f"{magic} {shlex.quote(cell_name(call.inputs, kind, path))}", body)
+
+
+def _own_entry(call: Call, kind: str, path: str) -> Entry | None:
+    """Not that of a versioned model, which all its files share."""
+    section, name = SECTION_OF.get(kind, ""), stem_of(path)
+    found = entries_named(call.inputs, root_name(call.inputs), section, name)
+    is_own = len(found) == 1 and found[0].keys[1] == name
+    return Entry(found[0].file.file, section, name) if is_own else None
+
+
+def _part(entry: Entry) -> str:
+    return f"The entry of '{entry.name}'"
+
+
+def new_batch(call: Call) -> Batch:
+    return Batch(call.workspace.root, call.workspace.seen, call["overwrite"])
+
+
+def say_changes(
+    call: Call, batch: Batch, words: Sequence[str] = ("Created", "Saved", "Removed")
+) -> None:
+    """`words` are for a file that is new, one that differs, and one that is gone."""
+    for path, content in batch.changed.items():
+        if content is None:
+            call.say(f"{words[2]} {path}.")
+        elif batch.is_new(path):
+            call.say(f"{words[0]} {path}.")
+        else:
+            call.say(f"{words[1]} {path}.\n{batch.diff(path)}")
 
 
 @verb("undo", argument("name"))
 def undo(call: Call) -> Outcome:
     """Bring back the version of a file before its last save.
 
-    Repeat it to go further back.
+    Files that were written together come back together. Repeat it to go further back.
     """
+    if (batch := new_batch(call)).undo(stem_of(call["name"])):
+        say_changes(call, batch, ("Restored", "Restored", "Removed"))
+        return Outcome()
     try:
         kind, path = find_file(call.inputs, call["name"])
     except SqlmagicError:
@@ -145,42 +188,84 @@ def _guarded(call: Call, kind: str, path: str) -> GuardedFile:
     return GuardedFile(call.workspace.root, path, call.workspace.seen, name)
 
 
-def _refuse_misuse(call: Call, kind: str, text: str) -> None:
+def _refuse_misuse(call: Call, kind: str) -> None:
     if call["draft"] and call["build"]:
         raise SqlmagicError("A --draft is not saved, so it cannot be built.")
     if call["build"] and kind in (ANALYSIS, MACRO, YAML):
         raise SqlmagicError(f"`%%dbt {kind}` has nothing to build.", hint="Leave out --build.")
     if call["out"] and kind in (MACRO, YAML):
         raise SqlmagicError(f"`%%dbt {kind}` has no rows.", hint="Leave out -o.")
-    if kind not in (YAML, SEED) and _FRONT_MATTER.match(text):
-        raise SqlmagicError(
-            "This cell takes only SQL, but it starts with YAML between `---` lines.",
-            Place(CELL, text.count("\n", 0, text.index("---")) + 1),
-            hint="Put descriptions and tests in a cell of their own: %%dbt yaml FOLDER/schema.yml",
-        )
 
 
 def _save(call: Call, kind: str) -> Outcome:
-    inputs, text = call.inputs, call["text"].replace("\r\n", "\n")
-    _refuse_misuse(call, kind, text)
+    inputs, cell = call.inputs, call["text"].replace("\r\n", "\n")
+    _refuse_misuse(call, kind)
+    front_matter, text = (None, cell) if kind == YAML else split_front_matter(cell)
     path = destination(inputs, kind, call["name"])
-    name = posixpath.splitext(posixpath.basename(path))[0]
-    file = _guarded(call, kind, path)
-    if not call["draft"]:
-        file.decide(text, call["overwrite"])  # a conflict is reported before any query runs
-    with inputs.overlay({path: text}), _blaming_cell(path):
+    name, batch = stem_of(path), new_batch(call)
+    title = functools.partial(cell_name, inputs, kind, path)
+    # A conflict is reported before any query runs.
+    decision = None if call["draft"] else batch.save(path, text, title)
+    saves = decision is not None and decision.verdict is not Verdict.OLDER
+    unsaved, said = {path: text}, [what_happened(path, decision)]
+    # For each file, the lines of it that are in the cell, and how much lower they are there.
+    stretches = {path: (range(sys.maxsize), cell.count("\n") - text.count("\n"))}
+    entry = None
+    if front_matter is not None:
+        entry = _entry_for(call, kind, path)
+        whole = entry.with_front_matter(batch.text(entry.path), front_matter)
+        kept = False
+        if saves:
+            about = batch.save_part(entry.path, _part(entry), entry.front_matter, whole, title)
+            said.append(_what_happened_to(entry, about))
+            kept = about.verdict is Verdict.OLDER
+        if not kept:
+            unsaved[entry.path] = decode(whole.encode(), entry.path)
+            first, rule = entry.line(whole), cell.count("\n", 0, cell.index("---")) + 1
+            stretches[entry.path] = range(first, first + front_matter.count("\n") + 1), rule - first
+    with inputs.overlay(unsaved), _blaming_cell(stretches):
         node = checked_node(inputs, kind, path, name)
+        if entry:
+            check_entry(inputs, kind, name, entry.path)
         table = _try_out(call, node) if node else None
-    decision = None if call["draft"] else file.save(text, call["overwrite"])
-    call.say(_what_happened(path, decision))
-    if node and decision and decision.verdict in (Verdict.CREATE, Verdict.REPLACE):
+    if saves:
+        batch.commit({name: path})
+    call.say("\n".join(said))
+    if node and decision and decision.writes:
         BuiltRecord(inputs.root, call.target).note_edited(node)
     outcome = Outcome() if table is None else shown(call, table)
-    if call["build"] and node and decision and decision.verdict is not Verdict.OLDER:
+    if call["build"] and node and saves:
         outcome.error = _build(call, node)
     if call["out"] and table is None:  # later cells must not go on with what it held before
         raise SqlmagicError(f"`{call['out']}` was not set, since {call.target} cannot be reached.")
     return outcome
+
+
+def _entry_for(call: Call, kind: str, path: str) -> Entry:
+    if entry := _own_entry(call, kind, path):
+        return entry
+    section, name = SECTION_OF.get(kind), stem_of(path)
+    if not section or entries_named(call.inputs, root_name(call.inputs), section, name):
+        raise SqlmagicError(
+            f"This {kind} has no YAML entry that is its alone, so it takes no front matter.",
+            Place(CELL, 1),
+            hint="Describe it in a cell of its own: %%dbt yaml FOLDER/schema.yml",
+        )
+    return Entry(yaml_file_for(call.inputs, section, name, posixpath.dirname(path)), section, name)
+
+
+def _what_happened_to(entry: Entry, decision: Decision) -> str:
+    match decision:
+        case Decision(Verdict.CREATE):
+            return f"Described it in {entry.path}."
+        case Decision(Verdict.LEAVE):
+            return f"Its entry in {entry.path} is unchanged."
+        case Decision(Verdict.REPLACE, diff):
+            return f"Saved its entry in {entry.path}.\n{diff}"
+    return (
+        f"The front matter is an earlier version of its entry in {entry.path}, which was kept."
+        f"\nTo go back to this version, add --overwrite {decision.on_disk}."
+    )
 
 
 def _try_out(call: Call, node: Node) -> pa.Table | None:
@@ -218,7 +303,7 @@ def _build(call: Call, node: Node) -> SqlmagicError | None:
     return run_nodes(call, [n for n in nodes if not n.is_ephemeral], tests_first=True).error
 
 
-def _what_happened(path: str, decision: Decision | None) -> str:
+def what_happened(path: str, decision: Decision | None) -> str:
     match decision:
         case Decision(Verdict.CREATE):
             return f"Created {path}."
@@ -235,9 +320,14 @@ def _what_happened(path: str, decision: Decision | None) -> str:
 
 
 @contextlib.contextmanager
-def _blaming_cell(path: str) -> Iterator[None]:
+def _blaming_cell(stretches: dict[str, tuple[range, int]]) -> Iterator[None]:
+    def in_cell(place: Place) -> Place:
+        lines, lower = stretches.get(place.path, (range(0), 0))
+        if (place.line or 0) not in lines:
+            return place
+        return replace(place, path=CELL, line=place.line and place.line + lower)
+
     try:
         yield
     except SqlmagicError as error:
-        places = tuple(replace(p, path=CELL) if p.path == path else p for p in error.places)
-        raise error.changed(places=places) from None
+        raise error.changed(places=tuple(map(in_cell, error.places))) from None

@@ -1,0 +1,216 @@
+"""Several files, written all or none, and undone together."""
+
+from __future__ import annotations
+
+import functools
+import os
+import uuid
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from sqlmagic_models.authoring.entries import NEW_FILE, reverted
+from sqlmagic_models.authoring.guard import (
+    Decision,
+    Guard,
+    GuardedFile,
+    Seen,
+    Verdict,
+    diff_of,
+    in_style_of,
+)
+from sqlmagic_models.authoring.history import Action, History, version_of
+from sqlmagic_models.authoring.journal import Journal, Record
+from sqlmagic_models.authoring.yaml_edits import edited, values_of
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.parsing.files import decode
+from sqlmagic_models.storage import inside, locked_state, read_if_there, write_atomically
+
+
+class Batch:
+    """Gathers changes in memory. Nothing is written before `commit`."""
+
+    def __init__(self, root: Path, seen: Seen, overwrite: str | None = None) -> None:
+        self._root = root
+        self._seen = seen
+        self._overwrite = overwrite
+        self._before: dict[str, bytes | None] = {}
+        self._after: dict[str, bytes | None] = {}
+        self._actions: dict[str, Action] = {}
+        self._notes: list[Callable[[], None]] = []
+
+    def content(self, path: str) -> bytes | None:
+        """With the changes so far."""
+        if path not in self._after:
+            self._before[path] = self._after[path] = read_if_there(inside(self._root, path))
+        return self._after[path]
+
+    def text(self, path: str) -> str:
+        """With its own line ends and byte order mark. A file that is absent is new YAML."""
+        if (content := self.content(path)) is None:
+            return NEW_FILE
+        decode(content, path)
+        return content.decode()
+
+    def put(self, path: str, content: bytes | None, action: Action = "edited") -> None:
+        """Past the guard: for a change that was worked out from the file as it is."""
+        self.content(path)
+        self._after[path], self._actions[path] = content, action
+
+    def edit_yaml(self, path: str, change: Callable[[dict[str, Any]], object]) -> None:
+        values = values_of(text := self.text(path), path)
+        change(values)
+        self.put(path, edited(text, values, path).encode())
+
+    def save(
+        self, path: str, text: str, name: Callable[[], str], *, exact: bool = False
+    ) -> Decision:
+        """Through the guard. Unless `exact`, the file keeps its line ends."""
+        old, file = self.content(path), GuardedFile(self._root, path, self._seen, name)
+        decision = file.decide(text, self._overwrite)
+        if decision.writes:
+            self.put(path, text.encode() if exact else in_style_of(old, text.encode()), "saved")
+        if decision.verdict is not Verdict.OLDER:
+            self._notes.append(functools.partial(file.note, "loaded", self._after[path] or b""))
+        return decision
+
+    def save_part(
+        self,
+        path: str,
+        part: str,
+        read: Callable[[str], str | None],
+        whole: str,
+        name: Callable[[], str],
+    ) -> Decision:
+        """Make `whole` the file's text, if the guard allows that for the part that `read` gives."""
+        held, offered = read(self.text(path)), read(whole) or ""
+        guard = Guard(self._root, path, self._seen, name, part)
+        decision = guard.judge(held.encode() if held else None, offered, self._overwrite)
+        if decision.writes:
+            self.put(path, whole.encode())
+        if decision.verdict is not Verdict.OLDER:
+            action: Action = "saved" if decision.writes else "loaded"
+            self._notes.append(functools.partial(guard.note, action, offered.encode()))
+        return decision
+
+    def move(self, path: str, to: str) -> None:
+        if self.content(to) is not None:
+            raise SqlmagicError(f"{to} exists already, so nothing was moved.")
+        self.put(to, self.content(path), "saved")
+        self.put(path, None, "moved")
+
+    @property
+    def changed(self) -> dict[str, bytes | None]:
+        return {path: new for path, new in self._after.items() if new != self._before[path]}
+
+    @property
+    def overlay(self) -> dict[str, str]:
+        """For parsing the project as it would be."""
+        return {
+            path: new.decode("utf-8-sig") if path.endswith(".csv") else decode(new, path)
+            for path, new in self.changed.items()
+            if new is not None
+        }
+
+    def is_new(self, path: str) -> bool:
+        return self._before[path] is None
+
+    def diff(self, path: str) -> str:
+        return diff_of(self._before[path] or b"", self._after[path] or b"")
+
+    def commit(
+        self,
+        subjects: Mapping[str, str],
+        *,
+        promoted: Collection[str] = (),
+        moved: tuple[str, str] | None = None,
+    ) -> None:
+        """`subjects` has the file of each name by which `undo` is to find this batch."""
+        with locked_state(self._root):
+            self._write(moved)
+            alone = len(self.changed) == 1 and set(self.changed) <= set(subjects.values())
+            if not self.changed or (alone and not promoted):
+                return  # the file's own history is enough to undo it
+            files = {
+                path: [c if c is None else version_of(c) for c in (self._before[path], new)]
+                for path, new in self.changed.items()
+            }
+            marks = {name: self._mark(path) for name, path in subjects.items()}
+            record = Record(uuid.uuid4().hex, files, marks, list(promoted), list(moved or ()))
+            Journal(self._root).add(record)
+
+    def undo(self, name: str) -> bool:
+        """Take back the batch that last changed `name`, unless it was saved alone since."""
+        with locked_state(self._root):
+            journal = Journal(self._root)
+            record = next((r for r in reversed(journal.standing()) if name in r.subjects), None)
+            if not record or record.subjects[name] != self._mark(record.subjects[name][0]):
+                return False
+            for path, versions in record.files.items():
+                self._take_back(path, *versions)
+            self._write(None)
+            journal.add(Record(record.id, undone=True))
+            for path in self.changed:  # its cell now holds a version that the file once had
+                self._seen.pop(inside(self._root, path), None)
+        return True
+
+    def _take_back(self, path: str, before: str | None, after: str | None) -> None:
+        history, now = self._history(path), self.content(path)
+        old = None if before is None else history.content(before)
+        if (now if now is None else version_of(now)) == after:
+            self.put(path, old, "removed" if old is None else "restored")
+        elif now is not None and after and path.endswith((".yml", ".yaml")):
+            texts = ((old or b"").decode(), history.content(after).decode(), self.text(path))
+            self.put(path, reverted(*texts, path).encode())
+        else:
+            raise SqlmagicError(
+                f"{path} was written along with it, and has changed since, so nothing was undone."
+            )
+
+    def _history(self, path: str) -> History:
+        return History(self._root, inside(self._root, path).relative_to(self._root).as_posix())
+
+    def _mark(self, path: str) -> list[Any]:
+        """Differs once the file has changed, even if a later save brought the same text back."""
+        content = read_if_there(inside(self._root, path))
+        trail = self._history(path).trail()
+        version = content if content is None else version_of(content)
+        return [path, version, len(trail) + (trail[-1:] != [version])]
+
+    def _write(self, moved: tuple[str, str] | None) -> None:
+        changed = self.changed
+        for path in changed:
+            file, old = inside(self._root, path), self._before[path]
+            if read_if_there(file) != old:
+                raise SqlmagicError(f"{path} was changed elsewhere just now, so it was kept.")
+            if old is not None and not os.access(file, os.W_OK):
+                raise SqlmagicError(f"{path} is read-only, so nothing was written.")
+            if old is not None:
+                self._history(path).keep_found(old)
+        modes = [inside(self._root, moved[0]).stat().st_mode] if moved else []
+        started = []
+        try:
+            # Deletions come last, so that not even a power cut leaves a moved file nowhere.
+            for path in sorted(changed, key=lambda path: changed[path] is None):
+                started.append(path)
+                self._place(path, changed[path])
+        except BaseException:
+            for path in started:
+                with suppress(OSError):  # the first error is the one to report
+                    self._place(path, self._before[path])
+            raise
+        if moved:
+            inside(self._root, moved[1]).chmod(*modes)
+            self._history(moved[1]).inherit(self._history(moved[0]))
+        for path, new in changed.items():
+            content = self._before[path] or b"" if new is None else new
+            self._history(path).record(self._actions[path], content)
+        for note in self._notes:
+            note()
+
+    def _place(self, path: str, content: bytes | None) -> None:
+        if content is None:
+            inside(self._root, path).unlink(missing_ok=True)
+        else:
+            write_atomically(inside(self._root, path), content)
