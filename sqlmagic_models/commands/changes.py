@@ -1,1 +1,154 @@
 """The verbs that show what has changed, and what a change would do."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from sqlmagic_models.commands.call import Call
+from sqlmagic_models.commands.grammar import verb
+from sqlmagic_models.commands.options import ROWS, SELECTION, flag, value
+from sqlmagic_models.commands.outcomes import Listing, Outcome, Rows
+from sqlmagic_models.commands.previews import extent, limit_option
+from sqlmagic_models.commands.reading import one_node, own_tests
+from sqlmagic_models.compilation.compiler import Compiled
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.execution.built import record_key
+from sqlmagic_models.execution.preview import previewing
+from sqlmagic_models.execution.stand_ins import stand_in
+from sqlmagic_models.insight.diff import CHANGES, Comparison, Difference, Pair, paired
+from sqlmagic_models.insight.row_keys import declared_key, given_key
+from sqlmagic_models.insight.status import BROKEN, PARTLY_OLD, lags
+from sqlmagic_models.nodes import REFERABLE, SNAPSHOT, Node
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CHANGED = flag("--changed", help="Only what is unbuilt, edited or out of date; see `status`.")
+
+
+@verb("status", *SELECTION)
+def status(call: Call) -> Outcome:
+    """List what is unbuilt, edited or out of date, and why."""
+    nodes = {node.unique_id: node for node in call.selected(REFERABLE)}
+    records = [
+        {
+            "name": nodes[key].label,
+            "resource_type": nodes[key].resource_type,
+            "status": lag.status,
+            "why": "; ".join(lag.reasons),
+            "unique_id": key,
+        }
+        for key, lag in lags(call.runtime, call.dag, list(nodes.values())).items()
+        if lag.status == BROKEN or not nodes[key].is_ephemeral
+    ]
+    counts = Counter(record["status"] for record in records)
+    listed = {record["unique_id"] for record in records}
+    counts["up to date"] = sum(n.has_relation and key not in listed for key, n in nodes.items())
+    summary = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+    call.say(f"On {call.target}: {summary or 'nothing to build'}.")
+    lines = [f"{record['name']}: {record['status']} ({record['why']})" for record in records]
+    return Listing(("name", "resource_type", "status", "why", "unique_id"), records, lines)
+
+
+def only_changed(call: Call, nodes: Sequence[Node]) -> list[Node]:
+    """With --changed, those of `nodes` that are behind, and the tests that have yet to pass."""
+    if not call["changed"]:
+        return list(nodes)
+    runnable = [node for node in nodes if record_key(node) or call.dag.problem(node)]
+    found = lags(call.runtime, call.dag, runnable)
+    return [
+        node
+        for node in runnable
+        if (lag := found.get(node.unique_id)) and (lag.status != PARTLY_OLD or call["full_refresh"])
+    ]
+
+
+@dataclass
+class Differences(Rows):
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    def value(self) -> pd.DataFrame:
+        frame = super().value()
+        frame.attrs.update(self.summary.items())
+        return frame
+
+
+@verb(
+    "diff",
+    *SELECTION,
+    value("--key", multiple=True, metavar="COLUMN", help="The columns that identify a row."),
+    flag("--no-key", help="Compare whole rows, even if the model has a key."),
+    limit_option(-1),
+    *ROWS,
+    previews=True,
+)
+def diff(call: Call) -> Outcome:
+    """The rows that would differ if a model were rebuilt now. Nothing is changed."""
+    node = one_node(call, REFERABLE)
+    if node.is_ephemeral or node.resource_type == SNAPSHOT:
+        kind = "ephemeral" if node.is_ephemeral else "a snapshot"
+        raise SqlmagicError(
+            f"'{node.label}' is {kind}, so it is never rebuilt.",
+            hint="Compare a model that reads it.",
+        )
+    if call["key"] and call["no_key"]:
+        raise SqlmagicError("Give --key or --no-key, not both.")
+    wanted = extent(call)
+
+    def compare(compiled: Compiled) -> tuple[Comparison, Difference]:
+        connection, new = compiled.scope.connection(), stand_in(compiled)
+        is_built = connection.find(node.relation) is not None
+        old = str(node.relation) if is_built else f"(select * from {new} where false) as nothing"
+        pairs = paired(
+            connection.describe(f"select * from {old}"),
+            connection.describe(f"select * from {new}"),
+            folds_case=connection.capabilities.folds_quoted_names,
+        )
+        comparison = Comparison(old, new, pairs, _key(call, node, pairs), call.target.type)
+        if not is_built:
+            call.say(f"'{node.label}' is not built, so all its rows are new.")
+        return comparison, comparison.run(connection, wanted)
+
+    comparison, difference = previewing(call.runtime, node, compare, builds=False)
+    columns = _column_changes(comparison.pairs)
+    call.say("\n".join(_summary(call, node, comparison, difference, columns)))
+    if wanted.limit is not None and difference.rows.num_rows > wanted.limit:
+        call.say(f"Preview: the first {wanted.limit:,} of them.")
+    summary = difference.counts | {"key": list(comparison.key), "columns": columns}
+    return Differences(difference.rows.slice(0, wanted.limit), call["output"], summary=summary)
+
+
+def _key(call: Call, node: Node, pairs: Sequence[Pair]) -> list[str]:
+    if call["key"]:
+        return given_key(call["key"], pairs, node)
+    return [] if call["no_key"] else declared_key(node, own_tests(call, node), pairs)
+
+
+def _column_changes(pairs: Sequence[Pair]) -> dict[str, str]:
+    changes = {}
+    for pair in pairs:
+        old, new = (column and column.data_type.lower() for column in (pair.old, pair.new))
+        if pair.is_retyped:
+            changes[pair.name] = f"retyped from {old} to {new}"
+        elif not pair.is_shared:
+            changes[pair.name] = f"added as {new}" if new else "dropped"
+    return changes
+
+
+def _summary(
+    call: Call, node: Node, comparison: Comparison, difference: Difference, columns: dict[str, str]
+) -> Iterator[str]:
+    counts, key = difference.counts, comparison.key
+    rebuilt = "rebuilt with --full-refresh" if node.materialized == "incremental" else "rebuilt"
+    yield f"If {node.label} were {rebuilt} on {call.target}:"
+    yield f"  Columns: {'; '.join(map(' '.join, columns.items())) or 'the same'}."
+    tally = ", ".join(f"{counts[kind]:,} {kind}" for kind in CHANGES if counts[kind])
+    shared = "" if all(pair.is_shared for pair in comparison.pairs) else " in the shared columns"
+    yield f"  Rows: {counts['before']:,} -> {counts['after']:,}; {tally or 'none differ'}{shared}."
+    if key:
+        yield f"  Matched by {', '.join(key)}."
+    elif counts["added"] and counts["removed"] and not call["no_key"]:
+        yield "  With no key, a changed row is one removed and one added. Give one with --key."

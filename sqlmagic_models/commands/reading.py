@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
@@ -15,15 +17,30 @@ from sqlmagic_models.commands.previews import (
     scratch_query,
     shown,
 )
+from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.execution.built import Ancestry, BuiltRecord
-from sqlmagic_models.execution.preview import build_command
-from sqlmagic_models.execution.rows import Extent, fetch
+from sqlmagic_models.execution.preview import build_command, previewing
+from sqlmagic_models.execution.rows import Extent, fetch, node_rows
 from sqlmagic_models.execution.workers import interruptibly
+from sqlmagic_models.insight.ctes import up_to_cte
 from sqlmagic_models.insight.failures import compared_rows, failing_rows, labelled
-from sqlmagic_models.nodes import ANALYSIS, REFERABLE, SOURCE, TEST, UNIT_TEST, Node, Ref, SourceRef
+from sqlmagic_models.nodes import (
+    ANALYSIS,
+    REFERABLE,
+    SEED,
+    SOURCE,
+    TEST,
+    UNIT_TEST,
+    Node,
+    Ref,
+    SourceRef,
+)
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.references import links, resolve
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 WRITE = flag("--write", help="Allow statements that change the warehouse.")
 
@@ -59,6 +76,7 @@ def own_tests(call: Call, node: Node) -> list[Node]:
     "show",
     *SELECTION,
     value("--inline", metavar="SQL", help="A query to show instead."),
+    value("--cte", metavar="NAME", help="Show this CTE of the query."),
     limit_option(),
     *ROWS,
     previews=True,
@@ -66,8 +84,23 @@ def own_tests(call: Call, node: Node) -> list[Node]:
 def show(call: Call) -> Outcome:
     """Preview the rows of a model's current SQL. Nothing that exists is changed."""
     if call["inline"]:
+        if call["cte"] is not None:
+            raise SqlmagicError("Give --cte or --inline, not both.")
         return scratch_query(call, call["inline"])
-    return shown(call, preview_node(call, one_node(call, [*REFERABLE, ANALYSIS, TEST])))
+    node = one_node(call, [*REFERABLE, ANALYSIS, TEST])
+    return shown(call, preview_node(call, node) if call["cte"] is None else _cte_rows(call, node))
+
+
+def _cte_rows(call: Call, node: Node) -> pa.Table:
+    if node.resource_type == SEED or node.is_python:
+        raise SqlmagicError(f"'{node.label}' is not SQL, so it has no CTEs.")
+
+    def rows(compiled: Compiled) -> pa.Table:
+        cut = replace(compiled, body=up_to_cte(compiled.statement, call["cte"], f"'{node.label}'"))
+        with cut.blamed():
+            return node_rows(cut, extent(call), call.door.namespace)
+
+    return previewing(call.runtime, node, rows)
 
 
 @verb("query", argument("sql"), limit_option(-1), WRITE, *ROWS, needs_project=False)

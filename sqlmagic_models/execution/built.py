@@ -1,31 +1,54 @@
 """Which version of each node we last built on a target, and so what is out of date.
 
 A node's signature covers its own fingerprint and the signatures of its parents, so an edit
-reaches everything below it. The record is disposable: without it, what exists counts as current.
+reaches everything below it. The record is disposable: without it, previews take what exists to be
+current, and `--changed` builds it again.
 """
 
 from __future__ import annotations
 
 import graphlib
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sqlmagic_models.nodes import SNAPSHOT, Node, cycle_error
+from sqlmagic_models.compilation.compiler import Compiled
+from sqlmagic_models.compilation.runtime import Runtime
+from sqlmagic_models.execution.ingredients import (
+    Uses,
+    changed_uses,
+    current_uses,
+    ingredients,
+    names_used,
+)
+from sqlmagic_models.nodes import (
+    REFERABLE,
+    SEED,
+    SNAPSHOT,
+    SOURCE,
+    TEST,
+    UNIT_TEST,
+    Node,
+    cycle_error,
+)
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.node_scope import digest
 from sqlmagic_models.parsing.references import links
+from sqlmagic_models.results import PASS, SKIPPED, SUCCESS, WARN, NodeResult
 from sqlmagic_models.storage import STATE_FOLDER, locked_state, write_atomically
 from sqlmagic_models.target import Target
 
 OUT_OF_DATE = "out of date"
+_TESTS = (TEST, UNIT_TEST)
 
 
 @dataclass(frozen=True, slots=True)
 class Ancestry:
     """Some nodes and all above them, parents first."""
 
+    inputs: Inputs
     nodes: dict[str, Node]
     parents: dict[str, tuple[str, ...]]
 
@@ -44,7 +67,26 @@ class Ancestry:
             order = list(graphlib.TopologicalSorter(parents).static_order())
         except graphlib.CycleError as error:
             raise cycle_error([nodes[key] for key in error.args[1][:0:-1]]) from None
-        return cls({key: nodes[key] for key in order}, parents)
+        return cls(inputs, {key: nodes[key] for key in order}, parents)
+
+
+@dataclass
+class Entry:
+    """The last build of a relation, or the last time that a test passed."""
+
+    signature: str
+    ingredients: dict[str, str] = field(default_factory=dict)
+    uses: Uses = field(default_factory=dict)
+    # By label, the `version` of each parent that it read.
+    parents: dict[str, str] = field(default_factory=dict)
+    target: str = ""
+    # Commands are numbered: the last that built it, and the last that built it differently.
+    built_in: int = 0
+    defined_in: int = 0
+    # Why it may not hold what its SQL gives, though nothing was edited.
+    doubt: str = ""
+    # An incremental model that was edited, and has only been added to since.
+    keeps_older_rows: bool = False
 
 
 class BuiltRecord:
@@ -53,54 +95,142 @@ class BuiltRecord:
         self._root = root
         self._path = root / STATE_FOLDER / "built" / f"{digest(place)}.json"
 
-    def read(self) -> dict[str, str]:
-        """The signature that each relation was built from."""
+    def read(self) -> dict[str, Entry]:
+        """By `record_key`."""
         try:
-            record = json.loads(self._path.read_bytes())
-        except (OSError, ValueError):
+            return {k: Entry(**each) for k, each in json.loads(self._path.read_bytes()).items()}
+        except (OSError, ValueError, TypeError, AttributeError):
             return {}
-        return record if isinstance(record, dict) else {}
 
-    def update(self, signatures: Mapping[str, str]) -> None:
+    @contextmanager
+    def editing(self) -> Iterator[dict[str, Entry]]:
         with locked_state(self._root):
-            content = json.dumps(self.read() | dict(signatures))
-            write_atomically(self._path, content.encode(), durable=False)
-
-    def note_built(self, ancestry: Ancestry, built: Mapping[str, bool]) -> None:
-        """`built` says of each node whether it was built with all its rows."""
-        recorded = self.read()
-        held: dict[str, str] = {}
-        for key, node in ancestry.nodes.items():
-            signature = _signature(node, (held[parent] for parent in ancestry.parents[key]))
-            if key in built:
-                held[key] = signature if built[key] else OUT_OF_DATE
-            else:
-                held[key] = recorded.get(_key(node), signature)
-        self.update({_key(ancestry.nodes[key]): held[key] for key in built})
+            yield (entries := self.read())
+            write_atomically(self._path, json.dumps(entries, default=vars).encode(), durable=False)
 
     def note_edited(self, node: Node) -> None:
         """For a table that someone else built, which nothing would otherwise show to be behind."""
-        if _key(node) and _key(node) not in self.read():
-            self.update({_key(node): OUT_OF_DATE})
+        if node.resource_type in REFERABLE and (key := record_key(node)) and key not in self.read():
+            with self.editing() as entries:
+                entries.setdefault(key, Entry(OUT_OF_DATE))
+
+    def forget(self, nodes: Iterable[Node]) -> None:
+        """For relations that now hold something other than what we built."""
+        with self.editing() as entries:
+            for node in nodes:
+                entries.pop(record_key(node), None)
 
     def out_of_date(self, ancestry: Ancestry) -> set[str]:
-        recorded = self.read()
-        wanted: dict[str, str] = {}
+        """The nodes with an edit to them, or above them, since they were built."""
+        entries, wanted = self.read(), signatures(ancestry)
         stale: set[str] = set()
         for key, node in ancestry.nodes.items():
-            parents = ancestry.parents[key]
-            wanted[key] = _signature(node, (wanted[parent] for parent in parents))
-            if _key(node) in recorded:
-                if recorded[_key(node)] != wanted[key]:
-                    stale.add(key)
-            elif node.resource_type != SNAPSHOT and not stale.isdisjoint(parents):
+            entry = entries.get(record_key(node))
+            edited = entry and (
+                entry.signature != wanted[key] or changed_uses(ancestry.inputs, entry.uses)
+            )
+            below = node.resource_type != SNAPSHOT and not stale.isdisjoint(ancestry.parents[key])
+            if edited or below:
                 stale.add(key)
         return stale
 
 
-def _key(node: Node) -> str:
-    is_built = node.has_relation and node.resource_type != "source"
+class BuildLog:
+    """Watches one command's nodes, and then adds them to the record."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._used: dict[str, set[tuple[str, str]]] = {}
+        self._incremental: set[str] = set()
+
+    @contextmanager
+    def watching(self, compiled: Compiled) -> Iterator[None]:
+        """Around the build or the test of `compiled`."""
+        yield
+        key = compiled.node.unique_id
+        self._used[key] = names_used(compiled)
+        if compiled.scope.builds_incrementally():  # the scope remembers what it found at first
+            self._incremental.add(key)
+
+    def save(self, results: Sequence[NodeResult]) -> None:
+        """Raises OSError or SqlmagicError."""
+        inputs, target = self._runtime.inputs, self._runtime.warehouse.target
+        ran = [
+            result
+            for result in results
+            if result.status != SKIPPED and not result.node.problem and record_key(result.node)
+        ]
+        if not ran:
+            return
+        done = {r.node.unique_id: r.node for r in ran if r.status in (SUCCESS, PASS, WARN)}
+        ancestry = Ancestry.of(inputs, done.values())
+        with BuiltRecord(inputs.root, target).editing() as entries:
+            number = 1 + max((entry.built_in for entry in entries.values()), default=0)
+            held: dict[str, str] = {}
+            for key, node in ancestry.nodes.items():
+                slot = record_key(node)
+                if key in done:
+                    parents = [(ancestry.nodes[p], held[p]) for p in ancestry.parents[key]]
+                    entries[slot] = self._entry(node, parents, entries.get(slot), number)
+                held[key] = (
+                    entries[slot].signature
+                    if slot in entries
+                    else _signature(node, (held[parent] for parent in ancestry.parents[key]))
+                )
+            # A late hook or batch can fail after the relation has changed.
+            for slot in (record_key(r.node) for r in ran if r.node.unique_id not in done):
+                if slot in entries:
+                    entries[slot].doubt = "its last build failed"
+
+    def _entry(
+        self, node: Node, parents: Sequence[tuple[Node, str]], before: Entry | None, number: int
+    ) -> Entry:
+        runtime, key = self._runtime, node.unique_id
+        cuts = ("empty", "sample") if node.resource_type != SEED else ()
+        partial = next(filter(runtime.argument, cuts), None)
+        option = partial or ("defer" if parents and runtime.argument("defer") else None)
+        used = self._used.get(key, set())
+        if before and key in self._incremental:  # its first build took other branches
+            used |= {(package, name) for package, names in before.uses.items() for name in names}
+        entry = Entry(
+            OUT_OF_DATE if partial else _signature(node, (held for _, held in parents)),
+            ingredients(node),
+            current_uses(runtime.inputs, used),
+            {parent.label: version(parent, held) for parent, held in parents},
+            runtime.warehouse.target.name,
+            built_in=number,
+            defined_in=number,
+            doubt=f"it was built with --{option}" if option else "",
+        )
+        if before is None:
+            return entry
+        edited = before.signature != entry.signature or changed_uses(runtime.inputs, before.uses)
+        return replace(
+            entry,
+            defined_in=number if edited or before.doubt else before.defined_in,
+            keeps_older_rows=key in self._incremental and bool(edited or before.keeps_older_rows),
+        )
+
+
+def record_key(node: Node) -> str:
+    """Empty for a node that is neither built nor run."""
+    if node.resource_type in _TESTS:
+        return digest(node.unique_id, node.relation.database, node.relation.schema)
+    is_built = node.has_relation and node.resource_type != SOURCE
     return digest(node.relation.render()) if is_built else ""
+
+
+def signatures(ancestry: Ancestry) -> dict[str, str]:
+    """What each node's signature would be if everything were built now."""
+    wanted: dict[str, str] = {}
+    for key, node in ancestry.nodes.items():
+        wanted[key] = _signature(node, (wanted[parent] for parent in ancestry.parents[key]))
+    return wanted
+
+
+def version(parent: Node, signature: str) -> str:
+    """Changes with what a child would read: the parent's definition, or its place."""
+    return digest(signature, parent.relation.render())[:12]
 
 
 def _signature(node: Node, parents: Iterable[str]) -> str:

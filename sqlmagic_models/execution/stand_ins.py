@@ -1,0 +1,64 @@
+"""Temporary tables that take the place of nodes for the length of a rehearsal."""
+
+from __future__ import annotations
+
+import uuid
+from dataclasses import dataclass, field
+
+from sqlmagic_models.compilation.compiler import Compiled
+from sqlmagic_models.compilation.runtime import Connect, Runtime
+from sqlmagic_models.execution.materializations.seed import seed_of
+from sqlmagic_models.nodes import SEED, Node
+from sqlmagic_models.relations import TABLE, Column, Relation, quote
+from sqlmagic_models.sqltext import enclosed
+from sqlmagic_models.warehouses import Connection
+
+
+@dataclass
+class StandInRuntime(Runtime):
+    """Its templates read `tables`, by unique id, in place of those nodes' own relations."""
+
+    tables: dict[str, Relation] = field(default_factory=dict)
+
+    def relation(self, node: Node, connect: Connect) -> Relation:
+        return self.tables.get(node.unique_id) or super().relation(node, connect)
+
+
+def temporary_table(connection: Connection, query: str) -> Relation:
+    table = _new_table()
+    connection.execute(f"create temporary table {table} as {enclosed(query)}")
+    return table
+
+
+def stand_in(compiled: Compiled) -> Relation:
+    """A temporary table of what a first build of a model or seed would hold."""
+    connection, node = compiled.scope.connection(), compiled.node
+    if node.resource_type != SEED:
+        table = temporary_table(connection, compiled.query)
+        return _as_contracted(connection, table, node)
+    table, seed = _new_table(), seed_of(compiled.scope.inputs, node)
+    for note in seed.notes:
+        compiled.scope.say(note, "warn")
+    names = seed.names if node.config["quote_columns"] is False else map(quote, seed.names)
+    columns = (f"{name} {kind}" for name, kind in zip(names, seed.types, strict=True))
+    connection.execute(f"create temporary table {table} ({', '.join(columns)})")
+    connection.load(table, seed.rows)
+    return table
+
+
+def _as_contracted(connection: Connection, table: Relation, node: Node) -> Relation:
+    """A contract's sizes can round the values."""
+    if node.materialized == "view" or not (node.config.get("contract") or {}).get("enforced"):
+        return table
+    declared = {str(column["name"]).lower(): column.get("data_type") for column in node.columns}
+    values = (
+        f"cast({column.quoted} as {Column.translate_type(kind)}) as {column.quoted}"
+        if (kind := declared.get(column.name.lower()))
+        else column.quoted
+        for column in connection.describe(f"select * from {table}")
+    )
+    return temporary_table(connection, f"select {', '.join(values)} from {table}")
+
+
+def _new_table() -> Relation:
+    return Relation(identifier=f"sqlmagic_{uuid.uuid4().hex}", type=TABLE)

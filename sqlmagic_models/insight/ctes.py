@@ -1,0 +1,89 @@
+"""Cutting a query short at one of its CTEs. What is kept stays as it was written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlmagic_models import sqltext
+from sqlmagic_models.errors import SqlmagicError, suggest
+
+
+@dataclass(frozen=True, slots=True)
+class _Cte:
+    written: str  # its name, with any quotes
+    start: int  # of its query, inside the brackets
+    end: int
+
+    @property
+    def name(self) -> str:
+        return self.written[1:-1].replace('""', '"') if self.written[0] == '"' else self.written
+
+
+def up_to_cte(query: str, name: str, owner: str) -> str:
+    """A query for the rows of the CTE `name`. `owner` is what an error calls `query`."""
+    cuts = list(_cuts(query))
+    for fold in (str, str.lower):
+        for found, cut in cuts:
+            if fold(found) == fold(name.strip('"')):
+                return cut
+    names = list(dict.fromkeys(found for found, _ in cuts))
+    if not names:
+        raise SqlmagicError(f"{owner} has no CTEs.", hint="Leave out --cte to see its rows.")
+    hint = suggest(name, names) or f"It has {', '.join(names)}."
+    raise SqlmagicError(f"{owner} has no CTE '{name}'.", hint=hint)
+
+
+def _cuts(query: str) -> Iterator[tuple[str, str]]:
+    """Each CTE's name and the query for its rows, outer ones first."""
+    ctes, is_recursive = _ctes(query)
+
+    def opening(count: int) -> str:
+        """Later CTEs may be unfinished, so they are left out unless earlier ones can read them."""
+        if is_recursive:
+            return query[: _end_of_clauses(query, ctes[-1].end + 1)]
+        return query[: ctes[count - 1].end + 1] if count else ""
+
+    for index, cte in enumerate(ctes):
+        yield cte.name, f"{opening(index + 1)} select * from {cte.written}"
+    for index, cte in enumerate(ctes):
+        # So that an error still points at the right line.
+        gap = "\n" * query.count("\n", len(opening(index)), cte.start)
+        for name, cut in _cuts(query[cte.start : cte.end]):
+            yield name, f"{opening(index)} select * from ({gap}{cut}) as step"
+
+
+def _end_of_clauses(query: str, position: int) -> int:
+    """A recursive CTE's `search` and `cycle` clauses come after its brackets."""
+    if sqltext.first_word(query[position:]) not in ("search", "cycle"):
+        return position
+    starts = (t.start() for t in sqltext.tokens(query[position:]) if sqltext.is_query(t[0]))
+    return position + next(starts, 0)
+
+
+def _ctes(query: str) -> tuple[list[_Cte], bool]:
+    """Those of the query's own `with`, and whether that is recursive."""
+    tokens = list(sqltext.tokens(query))
+    words = [token[0].lower() for token in tokens]
+    if words[:1] != ["with"]:
+        return [], False
+    is_recursive = words[1:2] == ["recursive"]
+    ctes: list[_Cte] = []
+    named_at, start, depth = 1 + is_recursive, 0, 0
+    for index, word in enumerate(words[named_at:], named_at):
+        if word == "(" and not depth and words[index - 1] in ("as", "materialized"):
+            start = tokens[index].end()
+        elif word == ")" and depth == 1 and start:
+            end = tokens[index].start()
+            # A doubled quote ends one token and starts the next.
+            last = named_at
+            while tokens[last].end() == tokens[last + 1].start() and words[last + 1][0] == '"':
+                last += 1
+            ctes.append(_Cte(query[tokens[named_at].start() : tokens[last].end()], start, end))
+            start = 0
+        elif not depth and word == ",":
+            named_at = index + 1
+        elif not depth and ctes and index > named_at and word != "(" and sqltext.is_query(word):
+            break
+        depth += (word == "(") - (word == ")")
+    return ctes, is_recursive

@@ -1,0 +1,201 @@
+"""Compares two relations in the warehouse, as bags of rows.
+
+Both are stacked, and window functions do the matching. Unlike joins, they take NULL as equal to
+NULL and count duplicates, and no plan for them is worse than a sort.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sqlmagic_models.execution.rows import Extent, fetch
+from sqlmagic_models.execution.stand_ins import temporary_table
+from sqlmagic_models.relations import Column, Relation, literal, quote
+from sqlmagic_models.warehouses import Connection
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+CHANGES = ("added", "removed", "changed")
+
+# Postgres compares any other type as text: some have no equality, and others a loose one.
+_EXACT_ON_POSTGRES = frozenset({"boolean", "uuid", "bytea", "jsonb"})
+_TRAILING_ZEROS = r"'(\.\d*[1-9])0+$|\.0+$', '\1'"
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """A column, as it is and as it would be."""
+
+    name: str
+    old: Column | None
+    new: Column | None
+
+    @property
+    def is_shared(self) -> bool:
+        return bool(self.old and self.new)
+
+    @property
+    def is_retyped(self) -> bool:
+        return bool(self.old and self.new and self.old.data_type != self.new.data_type)
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    counts: dict[str, int]  # the rows `before` and `after`, and those of each change
+    rows: pa.Table
+
+
+def paired(old: Sequence[Column], new: Sequence[Column], *, folds_case: bool) -> list[Pair]:
+    fold = str.lower if folds_case else str
+    left = {fold(column.name): column for column in old}
+    pairs = [Pair(column.name, left.pop(fold(column.name), None), column) for column in new]
+    return pairs + [Pair(column.name, column, None) for column in left.values()]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Rows are compared on the columns that both sides have. `key` names some of those."""
+
+    old: str  # each a relation, or a subquery with an alias
+    new: Relation
+    pairs: Sequence[Pair]
+    key: Sequence[str]
+    warehouse: str
+
+    def run(self, connection: Connection, extent: Extent) -> Difference:
+        """Inside a rehearsal, which takes the temporary table with it."""
+        table = temporary_table(connection, self._differing())
+        tallies = [f"(select count(*) from {side})" for side in (self.old, self.new)]
+        tallies += [f"(select count(*) from {table} where kind = '{kind}')" for kind in CHANGES]
+        [counted] = connection.execute(f"select {', '.join(tallies)}").rows
+        counts = dict(zip(("before", "after", *CHANGES), counted, strict=True))
+        return Difference(counts, fetch(connection, self._shown(table), extent))
+
+    def _differing(self) -> str:
+        """A row for each difference. `a0` is the first column's old value, and `b0` its new."""
+        shared = [n for n, pair in enumerate(self.pairs) if pair.is_shared]
+        keys = [n for n in shared if self.pairs[n].name in self.key]
+        rest = [n for n in shared if n not in keys]
+        whole = _clause("partition by", [self._comparable(n) for n in (*keys, *rest)])
+        key_values = [self._comparable(n) for n in keys]
+        # With no key nothing is paired, so each side's rows are a group of their own.
+        grouping = key_values or ["side"]
+        order = _clause("order by", [self._comparable(n) for n in rest])
+        differs = [
+            f"case when {self._comparable(n, 'a.')} is distinct from {self._comparable(n, 'b.')}"
+            f" then {literal(self.pairs[n].name)} end"
+            for n in rest
+        ]
+        # In stages, since Postgres allows a function 100 arguments.
+        stages = [_listed(differs[n : n + 90]) for n in range(0, len(differs), 90)]
+        changed = _listed(stages) if stages else "cast(null as text)"
+        values = [
+            f"{side}.{self._slot(n, side)} as {side}{n}"
+            for n, pair in enumerate(self.pairs)
+            for side, column in (("a", pair.old), ("b", pair.new))
+            if column
+        ]
+        return f"""
+            with stacked as ({self._stacked()}),
+            counted as (
+                select *, row_number() over (alike order by side) as place,
+                    sum(side) over alike as news, sum(1 - side) over alike as olds
+                from stacked window alike as ({whole})
+            ),
+            unmatched as (
+                select *, dense_rank() over (order by {", ".join(grouping)}) as bunch,
+                    row_number() over (partition by {", ".join(grouping)}, side {order}) as turn
+                from counted
+                where place - side * olds > least(olds, news)
+            )
+            select
+                case when a.side is null then 'added' when b.side is null then 'removed'
+                    else 'changed' end as kind,
+                case when a.side < b.side then {changed} end as changed,
+                coalesce(a.bunch, b.bunch) as bunch, coalesce(a.turn, b.turn) as turn,
+                {", ".join(values)}
+            from (select * from unmatched where side = 0) as a
+            full join (select * from unmatched where side = 1) as b
+                on a.bunch = b.bunch and a.turn = b.turn
+        """
+
+    def _slot(self, n: int, side: str) -> str:
+        """Both sides share a column of the stack, unless their types differ."""
+        return f"{side}{n}" if self.pairs[n].is_retyped else f"v{n}"
+
+    def _stacked(self) -> str:
+        old, new = ["0 as side"], ["1"]
+        for n, pair in enumerate(self.pairs):
+            a, b = (column.quoted if column else "null" for column in (pair.old, pair.new))
+            if pair.is_retyped:
+                old += [f"{a} as a{n}", f"null as b{n}"]
+                new += ["null", b]
+            else:
+                old.append(f"{a} as v{n}")
+                new.append(b)
+        return (
+            f"select {', '.join(old)} from {self.old}"
+            f" union all select {', '.join(new)} from {self.new}"
+        )
+
+    def _comparable(self, n: int, prefix: str = "") -> str:
+        """A value of the stack, in a form that sorts and is equal only to the same value."""
+        pair = self.pairs[n]
+        assert pair.old
+        assert pair.new
+        if not pair.is_retyped:
+            value, column = f"{prefix}v{n}", pair.new
+            is_exact = column.is_number() or _is_moment(column)
+            is_exact |= column.dtype in _EXACT_ON_POSTGRES or self.warehouse != "postgres"
+            return value if is_exact and not column.is_string() else _text(value)
+        a, b = f"{prefix}a{n}", f"{prefix}b{n}"
+        if _is_moment(pair.old) and _is_moment(pair.new):
+            return f"coalesce({a}, {b})"
+        # As text, since a cast to either type could fail, or round a difference away.
+        either = f"coalesce(cast({a} as text), cast({b} as text))"
+        if pair.old.is_number() and pair.new.is_number():
+            either = f"regexp_replace({either}, {_TRAILING_ZEROS})"
+        return _text(either)
+
+    def _shown(self, table: Relation) -> str:
+        taken = {pair.name.lower() for pair in self.pairs}
+        columns = []
+        for value, name, is_ours in self._outputs():
+            while is_ours and name.lower() in taken:
+                name += "_"
+            taken.add(name.lower())
+            columns.append(f"{value} as {quote(name)}")
+        return f"select {', '.join(columns)} from {table} as d order by d.bunch, d.turn"
+
+    def _outputs(self) -> Iterator[tuple[str, str, bool]]:
+        """Each value and its name, and whether that name is of our making."""
+        yield "d.kind", "change", True
+        if self.key:
+            yield "d.changed", "changed_columns", True
+        for n, pair in sorted(enumerate(self.pairs), key=lambda each: each[1].name not in self.key):
+            sides = [("a", "old")] * bool(pair.old) + [("b", "new")] * bool(pair.new)
+            if not pair.is_retyped and (pair.name in self.key or not self.key):
+                yield f"coalesce({', '.join(f'd.{s}{n}' for s, _ in sides)})", pair.name, False
+            else:
+                yield from ((f"d.{s}{n}", f"{pair.name}_{age}", True) for s, age in sides)
+
+
+def _is_moment(column: Column) -> bool:
+    kind = column.dtype.lower()
+    return kind == "date" or (kind.startswith("timestamp") and not kind.endswith("]"))
+
+
+def _text(value: str) -> str:
+    """Byte by byte: a column's own collation may ignore letter case."""
+    return f'(cast({value} as text) collate "C")'
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return f"nullif(concat_ws(', ', {', '.join(texts)}), '')"
+
+
+def _clause(keyword: str, values: Sequence[str]) -> str:
+    return f"{keyword} {', '.join(values)}" if values else ""
