@@ -31,7 +31,8 @@ def run_nodes(
     ]
     waits = dag.waits({node.unique_id for node in nodes}, tests_first=tests_first)
     run = Run(call.runtime, nodes, waits, call.folder)
-    call.workspace.last_results = run.results
+    if action is not Run.compile:
+        call.workspace.last_results = run.results
     try:
         if nodes:
             action(run)

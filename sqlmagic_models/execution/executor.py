@@ -50,13 +50,17 @@ def materialize(
             if outcomes
             else Outcome(str(main["response"]) if main else node.materialized)
         )
-    choices = {"view", "table", "incremental", "materialized_view", "external"}
-    if node.materialized not in (choices if node.resource_type == MODEL else {node.resource_type}):
-        hint = suggest(node.materialized, {*choices, "ephemeral"})
-        raise SqlmagicError(
-            f"A {node.resource_type} cannot be materialized as '{node.materialized}'.", hint=hint
-        )
+    check_materialization(scope)
     return _run_built_in(build, node.materialized)
+
+
+def check_materialization(scope: RunScope) -> None:
+    node = scope.node
+    for_models = {"view", "table", "incremental", "materialized_view", "external", "ephemeral"}
+    choices = for_models if node.resource_type == MODEL else {node.resource_type}
+    if node.materialized not in choices and not custom_materialization(scope):
+        message = f"A {node.resource_type} cannot be materialized as '{node.materialized}'."
+        raise SqlmagicError(message, hint=suggest(node.materialized, choices))
 
 
 def _run_built_in(build: Build, kind: str) -> Outcome:

@@ -12,13 +12,14 @@ from sqlmagic_models.compilation.run_scope import InspectedError, Manner
 from sqlmagic_models.compilation.runtime import Connect, Runtime
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.built import Ancestry, BuiltRecord
-from sqlmagic_models.execution.executor import run_sql_header
+from sqlmagic_models.execution.executor import check_materialization, run_sql_header
 from sqlmagic_models.execution.python_models import as_query
 from sqlmagic_models.execution.run import Run
 from sqlmagic_models.execution.stand_ins import StandInRuntime, stand_in
 from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.nodes import MODEL, SNAPSHOT, SOURCE, Node
 from sqlmagic_models.parsing.references import links
+from sqlmagic_models.parsing.spelling import slips_in_node
 from sqlmagic_models.relations import Relation
 from sqlmagic_models.warehouses import Connection
 
@@ -99,6 +100,8 @@ def _attempt(
         for key in filter(plan.to_build.__contains__, ancestry.nodes):
             tables[key] = _use(runtime, ancestry.nodes[key], connect, manner, stand_in)
         value = _use(runtime, node, connect, manner, use)
+    for slip in slips_in_node(node):
+        runtime.reporter.say(slip, "warn")
     if names := [ancestry.nodes[key].label for key in (*plan.inlined, *tables)]:
         listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
         runtime.reporter.say(f"Inlined, since unbuilt or edited: {listed}.")
@@ -110,6 +113,8 @@ def _use(
 ) -> Value:
     compiled = compile_node(runtime, node, connect, manner)
     with compiled.blamed():
+        if node.resource_type == MODEL:
+            check_materialization(compiled.scope)
         for each in (*compiled.inlined, compiled):
             run_sql_header(each.scope)
         with as_query(compiled) as query:

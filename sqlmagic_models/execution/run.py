@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import threading
 import time
@@ -26,11 +27,11 @@ from sqlmagic_models.execution.python_models import as_query
 from sqlmagic_models.execution.scheduler import Scheduler
 from sqlmagic_models.execution.unit_tests import run_unit_test
 from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.nodes import EXPOSURE, SNAPSHOT, SOURCE, TEST, UNIT_TEST, Node
+from sqlmagic_models.nodes import EXPOSURE, REFERABLE, SNAPSHOT, SOURCE, TEST, UNIT_TEST, Node
 from sqlmagic_models.parsing.file_nodes import query_node
 from sqlmagic_models.parsing.macros import refuse_idle_overrides
 from sqlmagic_models.parsing.packages import project_flag
-from sqlmagic_models.parsing.references import place_of
+from sqlmagic_models.parsing.references import links, place_of
 from sqlmagic_models.relations import Relation
 from sqlmagic_models.results import ERROR, NO_OP, RUNTIME_ERROR, SKIPPED, SUCCESS, NodeResult
 
@@ -163,6 +164,8 @@ class Run:
         try:
             with compiled.blamed(), self._log.watching(compiled):
                 return replace(work(compiled), compiled_code=compiled.sql)
+        except WarehouseError as error:
+            raise _with_unbuilt_parent(error, compiled) from None
         finally:
             self._write(compiled)
 
@@ -246,3 +249,19 @@ class Run:
             write()
         except (OSError, SqlmagicError) as error:
             self.runtime.reporter.say(f"What was built could not be recorded: {error}", "warn")
+
+
+def _with_unbuilt_parent(error: WarehouseError, compiled: Compiled) -> WarehouseError:
+    """The commonest cause of a missing table, which the warehouse cannot know."""
+    node, scope = compiled.node, compiled.scope
+    with contextlib.suppress(SqlmagicError):
+        for parent in links(scope.inputs, node).parents:
+            is_named = parent.resource_type in REFERABLE and parent.has_relation
+            if (
+                is_named
+                and "exist" in error.message
+                and not scope.connection().find(parent.relation)
+            ):
+                hint = f"'{parent.label}' has not been built. Try: %dbt build +{parent.label}"
+                return error.changed(message=error.message.splitlines()[0], hint=hint)
+    return error

@@ -50,6 +50,11 @@ def _path(node: Node, value: str) -> bool:
     )
 
 
+def _path_or_cell_name(node: Node, value: str) -> bool:
+    """Also FOLDER/NAME, as `%%model` spells a model."""
+    return _path(node, value) or node.path == f"{value}.sql"
+
+
 def _file(node: Node, value: str) -> bool:
     name = posixpath.basename(node.file)
     return fnmatchcase(name, value) or fnmatchcase(posixpath.splitext(name)[0], value)
@@ -150,7 +155,7 @@ def method_for(name: str | None, value: str, comparison: Callable[[], Comparison
         return _compared(name, comparison())
     if name is None:
         if "/" in value or "\\" in value:
-            return _path
+            return _path_or_cell_name
         return _file if value.lower().endswith((".sql", ".py", ".csv")) else _fqn
     if name.startswith("config."):
         return _config(name.split(".")[1:])

@@ -23,9 +23,11 @@ from sqlmagic_models.parsing.properties import (
     broken_yaml,
     entries_named,
     entry_names,
+    slips_in_yaml,
 )
 from sqlmagic_models.parsing.references import links, one_of, referable
 from sqlmagic_models.parsing.sources import source_node, source_tables
+from sqlmagic_models.parsing.spelling import slips_in_node
 from sqlmagic_models.templating.helpers import DBT_VERSION
 
 HOOK_TIMES = ("on-run-start", "on-run-end")
@@ -33,7 +35,7 @@ HOOK_TIMES = ("on-run-start", "on-run-end")
 
 @memoised
 def manifest(inputs: Inputs) -> Manifest:
-    packages = package_folders(inputs)
+    root, packages = root_name(inputs), package_folders(inputs)
     found = [node for package in packages for node in _package_nodes(inputs, package)]
     by_id: dict[str, list[Node]] = {}
     for node in found:
@@ -60,7 +62,7 @@ def manifest(inputs: Inputs) -> Manifest:
     groups = dict(_groups(inputs))
     nodes |= _in_unknown_groups(nodes, {group["name"] for group in groups.values()})
     return Manifest(
-        name=root_name(inputs),
+        name=root,
         nodes=nodes | _clashes(nodes),
         parents=parents,
         disabled=tuple(node for node in found if not node.enabled),
@@ -68,7 +70,9 @@ def manifest(inputs: Inputs) -> Manifest:
         groups=groups,
         problems=tuple(p for package in packages for p in broken_yaml(inputs, package).values()),
         warnings=(
-            *(_absence(inputs, e, known) for e in absent if e.file.package == root_name(inputs)),
+            *(_absence(inputs, e, known) for e in absent if e.file.package == root),
+            *slips_in_yaml(inputs, root),
+            *(slip for n in found if n.package == root for slip in slips_in_node(n)),
             *_unused_configs(inputs, found),
             *_version_bounds(inputs),
         ),

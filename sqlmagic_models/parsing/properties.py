@@ -13,6 +13,7 @@ from sqlmagic_models.parsing.docs import PropertiesScope
 from sqlmagic_models.parsing.inputs import Inputs, file_text
 from sqlmagic_models.parsing.packages import HOOK_KEYS, ProjectFile, package_folders, resource_files
 from sqlmagic_models.parsing.settings_scope import Keys, place_in_yaml
+from sqlmagic_models.parsing.spelling import slips_in_sections
 from sqlmagic_models.parsing.versions import model_versions
 from sqlmagic_models.yamltext import load_mapping
 
@@ -42,12 +43,18 @@ class Entry:
 class _Index:
     entries: dict[tuple[str, str], list[Entry]]
     broken: dict[str, SqlmagicError]  # by file
+    slips: list[str]
+
+
+@memoised
+def _document(inputs: Inputs, file: str) -> dict[str, Any]:
+    return load_mapping(file_text(inputs, file) or "", file)
 
 
 @memoised
 def _entries_in(inputs: Inputs, file: ProjectFile) -> list[tuple[str, Entry]]:
     """Each with the name of the file or thing that it describes."""
-    document = load_mapping(file_text(inputs, file.file) or "", file.file)
+    document = _document(inputs, file.file)
     entries = []
     for section in SECTIONS:
         for item in _named_items(inputs, file, document, (section,)):
@@ -90,11 +97,12 @@ def _check_shape(inputs: Inputs, file: ProjectFile, item: dict[str, Any], keys: 
 
 @memoised
 def _index(inputs: Inputs, package: str) -> _Index:
-    index = _Index({}, {})
+    index = _Index({}, {}, [])
     for file in resource_files(inputs, package, "properties", (".yml", ".yaml")):
         try:
             for name, entry in _entries_in(inputs, file):
                 index.entries.setdefault((entry.keys[0], name), []).append(entry)
+            index.slips.extend(slips_in_sections(_document(inputs, file.file), file.file))
         except SqlmagicError as error:
             index.broken[file.file] = error.at()
     return index
@@ -103,6 +111,10 @@ def _index(inputs: Inputs, package: str) -> _Index:
 @memoised
 def broken_yaml(inputs: Inputs, package: str) -> dict[str, SqlmagicError]:
     return _index(inputs, package).broken
+
+
+def slips_in_yaml(inputs: Inputs, package: str) -> list[str]:
+    return _index(inputs, package).slips
 
 
 @memoised

@@ -369,3 +369,32 @@ def test_files_as_editors_save_them(duck):
     (duck.root / "models/loop").symlink_to(duck.root / "models")
     duck.project.run()
     assert duck.relations() == {"main.b": "view"}
+
+
+def test_keys_that_look_like_slips_are_warned_of(duck, caplog):
+    duck.project.model("a", "{{ config(uniqe_key='n', owner='me') }} select 1 as n")
+    assert "`uniqe_key`, which does nothing. Did you mean `unique_key`?" in caplog.text
+    duck.write(
+        {
+            "models/s.yml": {
+                "source": [],
+                "models": [{"name": "a", "columns": [{"name": "n", "data_test": ["unique"]}]}],
+            }
+        }
+    )
+    duck.project.parse()
+    assert "Did you mean `sources`?" in caplog.text
+    assert "Did you mean `data_tests`?" in caplog.text
+    assert "owner" not in caplog.text
+
+
+def test_a_misspelled_materialization_is_not_saved(duck):
+    with pytest.raises(SqlmagicError, match="Did you mean 'table'"):
+        duck.project.model("a", "{{ config(materialized='tabel') }} select 1")
+    assert not (duck.root / "models/a.sql").exists()
+
+
+def test_a_parent_that_was_never_built_is_named(site):
+    site.models(a="select 1", b="select * from {{ ref('a') }}")
+    with pytest.raises(SqlmagicError, match=r"'a' has not been built\. Try: %dbt build \+a"):
+        site.project.run("b")

@@ -80,6 +80,7 @@ def names(project, *selectors, **options):
         ("./models/wikipedia/", "views daily top"),
         ("models/*/d*.sql", "daily"),
         ("top.sql", "top"),
+        ("wikipedia/daily", "daily"),
         ("source:raw+2", "views daily"),
         ("source:shop.raw.hits+1", "views"),
         ("2+exposure:board", "top daily pages"),
