@@ -21,6 +21,7 @@ from sqlmagic_models.commands.options import (
     STORE_FAILURES,
 )
 from sqlmagic_models.commands.outcomes import Outcome, Report, Rows
+from sqlmagic_models.commands.promoting import SEED_FROM, seed_from_frame
 from sqlmagic_models.commands.running import run_nodes, write_artifacts
 from sqlmagic_models.compilation.runtime import NEEDS_STATE
 from sqlmagic_models.errors import NodesFailedError, SqlmagicError, UnreachableError
@@ -63,13 +64,15 @@ _KEPT_ON_RETRY = (
 
 
 def _built(call: Call, kinds: Sequence[str]) -> list[Node]:
-    """An ephemeral or blank model has nothing to build, but one that is broken is reported."""
+    """A blank model has nothing to build. An ephemeral one is compiled, if no child does that."""
+    dag, nodes = call.dag, call.selected(kinds)
+    read = {parent for node in nodes for parent in dag.parents(node.unique_id)}
     return [
         node
-        for node in call.selected(kinds)
-        if call.dag.problem(node)
+        for node in nodes
+        if dag.problem(node)
         or node.resource_type != MODEL
-        or (node.raw_code and not node.is_ephemeral)
+        or (node.raw_code and not (node.is_ephemeral and node.unique_id in read))
     ]
 
 
@@ -106,11 +109,14 @@ def test(call: Call) -> Outcome:
     "seed",
     *SELECTION,
     FULL_REFRESH,
+    *SEED_FROM,
     options.flag("--show", help="Print the first rows of each."),
     *RUNNING,
 )
 def seed(call: Call) -> Outcome:
     """Load CSV files into tables."""
+    if call["frame"] is not None:
+        return seed_from_frame(call)
     report = run_nodes(call, call.selected([SEED]))
     for result in report.results if call["show"] else ():
         if result.node.resource_type == SEED and result.status == SUCCESS:
@@ -144,7 +150,9 @@ def clone(call: Call) -> Outcome:
             "A clone would overwrite its own state.", hint="Copy the folder, and name the copy."
         )
     call.runtime.state.manifest  # noqa: B018 - so that a missing file is one error
-    return run_nodes(call, _built(call, REFERABLE), action=Run.clone)
+    return run_nodes(
+        call, [node for node in _built(call, REFERABLE) if node.has_relation], action=Run.clone
+    )
 
 
 @verb(

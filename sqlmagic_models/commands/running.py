@@ -39,7 +39,7 @@ def run_nodes(
     finally:
         seconds = time.perf_counter() - start
         write_artifacts(call, run.results, run.compiled_sql, seconds)
-    if nodes:
+    if run.results:
         statuses = Counter(result.status for result in run.results)
         counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
         call.say(f"Done on {call.target} in {seconds:.2f}s: {counts}.")

@@ -25,6 +25,14 @@ class AdapterResponse:
         return {"_message": self.message, "code": self.code, "rows_affected": self.rows_affected}
 
 
+class _DuckDBText(Column):
+    """dbt-duckdb gives text a size, which DuckDB ignores. Packages write it into their SQL."""
+
+    @property
+    def data_type(self) -> str:
+        return self.string_type(self.string_size())
+
+
 class Owner(Protocol):
     """The scope that an adapter serves."""
 
@@ -101,7 +109,8 @@ class RuntimeAdapter(Adapter):
         relation = self._real(relation)
         if relation.stand_in and not self._owner.connection().find(relation):  # a file
             return self.get_column_schema_from_query(f"select * from {relation}")
-        return self._owner.connection().columns(relation)
+        columns = self._owner.connection().columns(relation)
+        return [_DuckDBText(c.name, c.dtype) if c.dtype == "VARCHAR" else c for c in columns]
 
     def get_columns_in_table(self, schema_name: str, table_name: str) -> list[Column]:
         return self.get_columns_in_relation(Relation(None, schema_name, table_name))

@@ -55,7 +55,7 @@ class Run:
         """Each node does what its kind does: a model is built, a test run, a source checked."""
         refuse_idle_overrides(self.runtime.inputs)
         start, end = project_hooks(self.runtime.inputs) if self.hooks else ((), ())
-        self._announce([*start, *self.nodes, *end])
+        self._announce([*start, *(n for n in self.nodes if not n.is_ephemeral or n.problem), *end])
         interruptibly(self.runtime.warehouse, self._create_schemas)
         self._run_hooks(start, {})
         skips = project_flag(self.runtime.inputs, "skip_nodes_if_on_run_start_fails")
@@ -66,7 +66,7 @@ class Run:
                         NodeResult(node, SKIPPED, "Skipped, since an on-run-start hook failed.")
                     )
             else:
-                self._schedule(self._execute)
+                self._schedule(self._execute, self._finish_built)
         finally:
             self._record(lambda: self._log.save(self.results))
         if end:
@@ -74,13 +74,13 @@ class Run:
 
     def compile(self) -> None:
         self._announce(self.nodes)
-        self._schedule(self._compile)
+        self._schedule(self._compile, self._finish)
 
     def clone(self) -> None:
         self._announce(self.nodes)
         interruptibly(self.runtime.warehouse, self._create_schemas)
         try:
-            self._schedule(self._clone)
+            self._schedule(self._clone, self._finish)
         finally:
             cloned = [result.node for result in self.results if result.details.get("cloned")]
             record = BuiltRecord(self.runtime.inputs.root, self.runtime.warehouse.target)
@@ -90,10 +90,12 @@ class Run:
         self.runtime.selected = [node.unique_id for node in self.nodes]
         self.runtime.reporter.emit(RunStarted(self.runtime.warehouse.target, tuple(nodes)))
 
-    def _schedule(self, work: Callable[[Node], NodeResult]) -> None:
+    def _schedule(
+        self, work: Callable[[Node], NodeResult], finish: Callable[[NodeResult], None]
+    ) -> None:
         runtime = self.runtime
         threads = runtime.argument("threads") or runtime.warehouse.target.threads
-        Scheduler(self.nodes, self.waits, self._finish).run(
+        Scheduler(self.nodes, self.waits, finish).run(
             functools.partial(self._attempt, work),
             runtime.warehouse,
             threads,
@@ -104,6 +106,10 @@ class Run:
         result = replace(result, target=str(self.runtime.warehouse.target))
         self.results.append(result)
         self.runtime.reporter.emit(NodeFinished(result))
+
+    def _finish_built(self, result: NodeResult) -> None:
+        if result.failed or not result.node.is_ephemeral:
+            self._finish(result)
 
     def _attempt(self, work: Callable[[Node], NodeResult], node: Node) -> NodeResult:
         reporter = self.runtime.reporter
@@ -144,6 +150,8 @@ class Run:
             return clone(RunScope(self.runtime, node, lambda: connection, PLAIN))
 
     def _execute(self, node: Node) -> NodeResult:
+        if node.is_ephemeral:
+            return self._compile(node)
         if node.resource_type == EXPOSURE:
             return NodeResult(node, NO_OP)
         with self.runtime.connection(node) as connection:

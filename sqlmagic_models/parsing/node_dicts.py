@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlmagic_models.nodes import (
@@ -56,6 +57,14 @@ def node_dict(node: Node, parents: Iterable[str] = ()) -> dict[str, Any]:
         "relation_name": str(node.relation) if node.has_relation else None,
     }
     return common | (_source(node) if node.resource_type == SOURCE else _built(node, parents))
+
+
+def _timestamp(written: object) -> str | None:
+    try:
+        moment = datetime.fromisoformat(str(written))
+    except ValueError:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat()
 
 
 def _column(column: dict[str, Any]) -> dict[str, Any]:
@@ -144,7 +153,7 @@ def _built(node: Node, parents: Iterable[str]) -> dict[str, Any]:
             "time_spine": node.properties.get("time_spine"),
             "version": node.version,
             "latest_version": node.properties.get("latest_version"),
-            "deprecation_date": node.properties.get("deprecation_date"),
+            "deprecation_date": _timestamp(node.properties.get("deprecation_date")),
         }
     if node.resource_type == TEST and (test := node.test):
         on_source = test.attached_to.startswith(SOURCE)

@@ -48,7 +48,8 @@ class _Index:
 
 @memoised
 def _document(inputs: Inputs, file: str) -> dict[str, Any]:
-    return load_mapping(file_text(inputs, file) or "", file)
+    # dbt trims the file, and with it the last line end of a description that ends it.
+    return load_mapping((file_text(inputs, file) or "").rstrip(), file)
 
 
 @memoised

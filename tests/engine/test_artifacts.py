@@ -124,3 +124,12 @@ def test_a_sample_cuts_down_parents_that_have_an_event_time(site):
     )
     site.project.run(sample="{start: 2024-01-02, end: 2024-01-03}")
     assert site.rows("counted") == [(1,)]
+
+
+def test_an_ephemeral_model_that_nothing_reads_is_compiled_but_not_reported(duck):
+    ephemeral = "{{ config(materialized='ephemeral') }}"
+    duck.models(lone=ephemeral + "select {{ var('n') }}", a="select 1")
+    assert duck.project.run(vars={"n": 7})["name"].tolist() == ["a"]
+    assert read(duck, "manifest.json")["nodes"]["model.shop.lone"]["compiled_code"] == "select 7"
+    with pytest.raises(SqlmagicError, match="lone: The var 'n' is not set"):
+        duck.project.run()
