@@ -189,6 +189,8 @@ class BuildLog:
         cuts = ("empty", "sample") if node.resource_type != SEED else ()
         partial = next(filter(runtime.argument, cuts), None)
         option = partial or ("defer" if parents and runtime.argument("defer") else None)
+        if node.config.get("batch_size") and runtime.argument("event_time_start"):
+            option = option or "event-time-start"
         used = self._used.get(key, set())
         if before and key in self._incremental:  # its first build took other branches
             used |= {(package, name) for package, names in before.uses.items() for name in names}

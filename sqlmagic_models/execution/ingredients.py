@@ -21,9 +21,6 @@ from sqlmagic_models.parsing.profiles import public_target
 # By the package that used it and a name such as `var start`, a digest of its value.
 Uses = dict[str, dict[str, str]]
 
-# A change to these needs a build of the node, but leaves its rows as they are.
-TRAPPINGS = frozenset({"grants", "descriptions"})
-
 _MACRO_ID = re.compile(r"^macro\.[^.]+\.(?:(?:default|duckdb|postgres)__)?")
 
 

@@ -6,7 +6,7 @@ NULL and count duplicates, and no plan for them is worse than a sort.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -72,7 +72,9 @@ class Comparison:
         tallies += [f"(select count(*) from {table} where kind = '{kind}')" for kind in CHANGES]
         [counted] = connection.execute(f"select {', '.join(tallies)}").rows
         counts = dict(zip(("before", "after", *CHANGES), counted, strict=True))
-        return Difference(counts, fetch(connection, self._shown(table), extent))
+        listed = connection.execute(f"select distinct changed from {table}").rows
+        first = {name for (names,) in listed if names for name in names.split(", ")}
+        return Difference(counts, fetch(connection, self._shown(table, first), extent))
 
     def _differing(self) -> str:
         """A row for each difference. `a0` is the first column's old value, and `b0` its new."""
@@ -160,22 +162,24 @@ class Comparison:
             either = f"regexp_replace({either}, {_TRAILING_ZEROS})"
         return _text(either)
 
-    def _shown(self, table: Relation) -> str:
+    def _shown(self, table: Relation, first: Collection[str]) -> str:
+        """The columns in `first` follow the key, since a wide frame is shown only in part."""
         taken = {pair.name.lower() for pair in self.pairs}
         columns = []
-        for value, name, is_ours in self._outputs():
+        for value, name, is_ours in self._outputs(first):
             while is_ours and name.lower() in taken:
                 name += "_"
             taken.add(name.lower())
             columns.append(f"{value} as {quote(name)}")
         return f"select {', '.join(columns)} from {table} as d order by d.bunch, d.turn"
 
-    def _outputs(self) -> Iterator[tuple[str, str, bool]]:
+    def _outputs(self, first: Collection[str]) -> Iterator[tuple[str, str, bool]]:
         """Each value and its name, and whether that name is of our making."""
         yield "d.kind", "change", True
         if self.key:
             yield "d.changed", "changed_columns", True
-        for n, pair in sorted(enumerate(self.pairs), key=lambda each: each[1].name not in self.key):
+        ranks = [(pair.name not in self.key, pair.name not in first) for pair in self.pairs]
+        for n, pair in sorted(enumerate(self.pairs), key=lambda each: ranks[each[0]]):
             sides = [("a", "old")] * bool(pair.old) + [("b", "new")] * bool(pair.new)
             if not pair.is_retyped and (pair.name in self.key or not self.key):
                 yield f"coalesce({', '.join(f'd.{s}{n}' for s, _ in sides)})", pair.name, False

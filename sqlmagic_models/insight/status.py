@@ -14,7 +14,7 @@ from sqlmagic_models.execution.built import (
     signatures,
     version,
 )
-from sqlmagic_models.execution.ingredients import TRAPPINGS, changed_uses, ingredients, plain_name
+from sqlmagic_models.execution.ingredients import changed_uses, ingredients, plain_name
 from sqlmagic_models.execution.preview import existence
 from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.graph.dag import Dag
@@ -107,7 +107,7 @@ class _Survey:
         if node.resource_type in REFERABLE and not self._exists(node.relation):
             return Lag(UNBUILT, ["it is not in the warehouse"])
         if entry is None:
-            return Lag(UNKNOWN, ["it was built by another tool, or from another folder"])
+            return Lag(UNKNOWN, ["another tool or folder built it"])
         if not entry.ingredients:
             return Lag(EDITED, ["it was saved after another tool built it"])
         edits, others = self._edits(node, entry), list(self._from_parents(node, entry))
@@ -117,10 +117,9 @@ class _Survey:
             others.append(f"it was built for the target {entry.target}")
         if edits or others:
             reasons = [*(f"{_spoken(node, name)} changed" for name in edits), *others]
-            reaches_children = bool(others) or not TRAPPINGS.issuperset(edits)
-            return Lag(EDITED if edits else OUT_OF_DATE, reasons, reaches_children)
+            return Lag(EDITED if edits else OUT_OF_DATE, reasons)
         if entry.keeps_older_rows:
-            reason = "it has rows from before an edit, which only --full-refresh rebuilds"
+            reason = "older rows predate an edit; use --full-refresh"
             return Lag(PARTLY_OLD, [reason], reaches_children=self._refreshes)
         return None
 

@@ -118,7 +118,7 @@ def test_the_key_comes_from_the_config_or_a_test(duck):
         {"name": "b", "data_tests": ["unique"]},
     ]
     duck.write({"models/m.yml": {"models": [{"name": "m", "columns": columns}]}})
-    assert duck.project.diff("m").attrs["key"] == ["b"]
+    assert list(duck.project.diff("m"))[2:] == ["b", "c_old", "c_new", "a_old", "a_new"]
     duck.models(m="{{ config(unique_key='a || b') }}" + new)
     assert duck.project.diff("m").attrs["key"] == ["a", "b"]
     assert duck.project.diff("m", no_key=True)["change"].tolist() == ["removed", "added"]

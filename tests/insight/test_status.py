@@ -118,7 +118,7 @@ def test_what_others_built_is_unknown_and_is_built_again(duck):
     shutil.rmtree(duck.root / ".sqlmagic")
     duck.project.run("b")
     assert status(duck) == {
-        "a": "unknown: it was built by another tool, or from another folder",
+        "a": "unknown: another tool or folder built it",
         "b": "out of date: parent a is unknown",
     }
     assert built(duck.project.run(changed=True)) == ["a", "b"]
@@ -190,11 +190,11 @@ def test_a_snapshot_follows_its_parent(duck):
     assert status(duck) == {}
 
 
-def test_new_descriptions_rebuild_only_the_model_that_persists_them(duck):
+def test_a_description_is_an_edit_only_where_it_is_persisted(duck):
     def describe(text):
-        duck.write({"models/a.yml": {"models": [{"name": "a", "description": text}]}})
+        duck.write({"models/a.yml": {"models": [{"name": n, "description": text} for n in "ab"]}})
 
-    duck.models(a="{{ config(persist_docs={'relation': true}) }} select 1 as n", b=reading("a"))
+    duck.models(a="{{ config(persist_docs={'relation': true}) }} select 1 as n", b="select 1")
     describe("old")
     duck.project.run()
     describe("new")
