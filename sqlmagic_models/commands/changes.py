@@ -4,24 +4,26 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
-from sqlmagic_models.commands.options import ROWS, SELECTION, flag, value
+from sqlmagic_models.commands.options import ROWS, SELECTION, argument, flag, value
 from sqlmagic_models.commands.outcomes import Listing, Outcome, Rows
 from sqlmagic_models.commands.previews import extent, limit_option
 from sqlmagic_models.commands.reading import one_node, own_tests
 from sqlmagic_models.compilation.compiler import Compiled
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.errors import SqlmagicError, suggest
 from sqlmagic_models.execution.built import record_key
 from sqlmagic_models.execution.preview import previewing
 from sqlmagic_models.execution.stand_ins import stand_in
 from sqlmagic_models.insight.diff import CHANGES, Comparison, Difference, Pair, paired
 from sqlmagic_models.insight.row_keys import declared_key, given_key
 from sqlmagic_models.insight.status import BROKEN, PARTLY_OLD, lags
-from sqlmagic_models.nodes import REFERABLE, SNAPSHOT, Node
+from sqlmagic_models.nodes import REFERABLE, SNAPSHOT, SOURCE, Node, Ref
+from sqlmagic_models.parsing.packages import root_name
+from sqlmagic_models.parsing.references import resolve
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -152,3 +154,52 @@ def _summary(
         yield f"  Matched by {', '.join(key)}."
     elif counts["added"] and counts["removed"] and not call["no_key"]:
         yield "  With no key, a changed row is one removed and one added. Give one with --key."
+
+
+@verb(
+    "lineage",
+    argument("name", metavar="NAME[.COLUMN]"),
+    flag("--upstream", help="Only where the columns come from."),
+    flag("--downstream", help="Only where they go."),
+)
+def lineage(call: Call) -> Outcome:
+    """Where the columns of a model, seed or source come from, and where they go."""
+    from sqlmagic_models.insight.lineage import UNKNOWN, Lineage, Link  # sqlglot is slow to load
+
+    node, column = _node_and_column(call, call["name"])
+    if problem := call.dag.problem(node):
+        raise problem.at()
+    traced = Lineage(call.runtime, call.dag)
+    columns = [traced.column_named(node, column)] if column else list(traced.columns(node))
+    both = call["upstream"] == call["downstream"]
+    links = [
+        *(traced.upstream(node, columns) if both or call["upstream"] else ()),
+        *(traced.downstream(node, columns) if both or call["downstream"] else ()),
+    ]
+    counts = Counter(link.direction for link in links if link.how != UNKNOWN)
+    tally = ", ".join(f"{count:,} {direction}" for direction, count in counts.items())
+    unknown = len(links) - counts.total()
+    doubts = f" Could not tell for {unknown:,}: see where `how` is unknown." if unknown else ""
+    call.say(f"Links of {call['name']} on {call.target}: {tally or 'none'}.{doubts}")
+    names = [each.name for each in fields(Link)]
+    return Listing(names, list(map(asdict, links)), list(map(str, links)))
+
+
+def _node_and_column(call: Call, text: str) -> tuple[Node, str]:
+    """The longest start of `text` that names a node, and the rest."""
+    named: dict[str, Node] = {}
+    for node in call.dag.nodes.values():
+        if node.resource_type == SOURCE:
+            named |= {node.label: node, node.label.removeprefix("source:"): node}
+    for node in call.dag.nodes.values():
+        if node.resource_type in REFERABLE:
+            named |= {node.label: node, f"{node.package}.{node.label}": node}
+    parts = text.split(".")
+    for length in range(len(parts), 1, -1):
+        if found := named.get(".".join(parts[:length])):
+            return found, ".".join(parts[length:])
+    try:
+        found = resolve(call.inputs, root_name(call.inputs), Ref(parts[0]))
+    except SqlmagicError as error:
+        raise error.changed(hint=error.hint or suggest(text, named)) from None
+    return call.dag.nodes.get(found.unique_id, found), ".".join(parts[1:])

@@ -27,11 +27,15 @@ def up_to_cte(query: str, name: str, owner: str) -> str:
         for found, cut in cuts:
             if fold(found) == fold(name.strip('"')):
                 return cut
-    names = list(dict.fromkeys(found for found, _ in cuts))
+    names = cte_names(query)
     if not names:
         raise SqlmagicError(f"{owner} has no CTEs.", hint="Leave out --cte to see its rows.")
     hint = suggest(name, names) or f"It has {', '.join(names)}."
     raise SqlmagicError(f"{owner} has no CTE '{name}'.", hint=hint)
+
+
+def cte_names(query: str) -> list[str]:
+    return list(dict.fromkeys(name for name, _ in _cuts(query)))
 
 
 def _cuts(query: str) -> Iterator[tuple[str, str]]:
