@@ -11,7 +11,7 @@ import math
 import sys
 from contextlib import suppress
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from sqlmagic_models.errors import SqlmagicError
 
@@ -41,7 +41,7 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
     return frame
 
 
-def is_frame(value: object) -> bool:
+def is_frame(value: object) -> TypeGuard[pd.DataFrame]:
     pandas = sys.modules.get("pandas")  # if it is not loaded, there are no frames
     return pandas is not None and isinstance(value, pandas.DataFrame)
 
@@ -60,6 +60,17 @@ def to_arrow(name: str, frame: pd.DataFrame) -> pa.Table:
             f"The DataFrame '{name}' cannot be read as a table: {cause}",
             hint="Give each column a name of its own and values of one type.",
         ) from None
+
+
+def narrowed(table: pa.Table) -> pa.Table:
+    """With integers that were passed as something wider in 64 bits, where they fit."""
+    import pyarrow as pa
+
+    for position, field in enumerate(table.schema):
+        if field.metadata == AS_INTEGER:
+            with suppress(pa.ArrowInvalid):
+                table = table.set_column(position, field.name, table[position].cast(pa.int64()))
+    return table
 
 
 def _series(field: pa.Field, values: pa.ChunkedArray) -> Any:

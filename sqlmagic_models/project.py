@@ -65,6 +65,13 @@ class Project:
     debug: _Method[None] = _Method("debug")
     clean: _Method[None] = _Method("clean")
     load: _Method[str] = _Method("load")
+    status: _Method[DataFrame] = _Method("status")
+    diff: _Method[DataFrame] = _Method("diff")
+    lineage: _Method[DataFrame] = _Method("lineage")
+    promote: _Method[DataFrame] = _Method("promote")
+    describe: _Method[DataFrame] = _Method("describe")
+    mv: _Method[None] = _Method("mv")
+    history: _Method[DataFrame] = _Method("history")
     undo: _Method[None] = _Method("undo")
 
     def __init__(
@@ -91,7 +98,13 @@ class Project:
         return self._workspace.root
 
     def query(self, sql: str, frames: Mapping[str, DataFrame] | None = None, **options: Any) -> Any:
-        """All rows of a scratch query, which may use dbt's Jinja and read `frames` by name."""
+        """All rows of a scratch query, which may use dbt's Jinja and read `frames` by name.
+
+        With `out="name"`, later queries can read it by that name, and it can be promoted.
+        """
+        if "out" in options:
+            options = {"limit": -1} | options | {"text": sql}
+            return self._perform(VERBS["scratch"], [], options, frames).value()
         return self._perform(VERBS["query"], [sql], options, frames).value()
 
     def model(self, name: str, sql: str, **options: Any) -> Any:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from sqlmagic_models.authoring.guard import Seen
+from sqlmagic_models.authoring.scratch import Queries
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.memo import same
 from sqlmagic_models.parsing.inputs import Inputs, Invocation
@@ -42,7 +43,13 @@ def find_root(path: str | os.PathLike[str] | None) -> Path | None:
 
 
 class Workspace:
-    def __init__(self, root: Path | None, defaults: Mapping[str, Any], seen: Seen) -> None:
+    def __init__(
+        self,
+        root: Path | None,
+        defaults: Mapping[str, Any],
+        seen: Seen,
+        queries: Queries | None = None,
+    ) -> None:
         """With no `root` there is no project, only an in-memory DuckDB for scratch queries."""
         self.has_project = root is not None
         self.inputs = Inputs(root or Path.cwd(), None if root else _NO_PROJECT)
@@ -51,6 +58,7 @@ class Workspace:
         # Options that hold for every command, unless it gives its own.
         self.defaults = dict(defaults)
         self.seen = seen
+        self.queries = {} if queries is None else queries
         self.last_results: list[NodeResult] | None = None
         self.lock = threading.RLock()
         self._warehouses: dict[str, Warehouse] = {}

@@ -31,10 +31,15 @@ from sqlmagic_models.storage import inside, locked_state, read_if_there, write_a
 class Batch:
     """Gathers changes in memory. Nothing is written before `commit`."""
 
-    def __init__(self, root: Path, seen: Seen, overwrite: str | None = None) -> None:
+    def __init__(
+        self, root: Path, seen: Seen, overwrite: str | None = None, *, promoting: bool = False
+    ) -> None:
         self._root = root
         self._seen = seen
         self._overwrite = overwrite
+        self._promoting = promoting
+        self._saved: Action = "promoted" if promoting else "saved"
+        self._unchanged: Action = "promoted" if promoting else "loaded"
         self._before: dict[str, bytes | None] = {}
         self._after: dict[str, bytes | None] = {}
         self._actions: dict[str, Action] = {}
@@ -68,11 +73,13 @@ class Batch:
     ) -> Decision:
         """Through the guard. Unless `exact`, the file keeps its line ends."""
         old, file = self.content(path), GuardedFile(self._root, path, self._seen, name)
-        decision = file.decide(text, self._overwrite)
+        decision = file.decide(text, self._overwrite, promoting=self._promoting)
         if decision.writes:
-            self.put(path, text.encode() if exact else in_style_of(old, text.encode()), "saved")
+            self.put(path, text.encode() if exact else in_style_of(old, text.encode()), self._saved)
         if decision.verdict is not Verdict.OLDER:
-            self._notes.append(functools.partial(file.note, "loaded", self._after[path] or b""))
+            self._notes.append(
+                functools.partial(file.note, self._unchanged, self._after[path] or b"")
+            )
         return decision
 
     def save_part(
@@ -86,18 +93,20 @@ class Batch:
         """Make `whole` the file's text, if the guard allows that for the part that `read` gives."""
         held, offered = read(self.text(path)), read(whole) or ""
         guard = Guard(self._root, path, self._seen, name, part)
-        decision = guard.judge(held.encode() if held else None, offered, self._overwrite)
+        decision = guard.judge(
+            held.encode() if held else None, offered, self._overwrite, promoting=self._promoting
+        )
         if decision.writes:
             self.put(path, whole.encode())
         if decision.verdict is not Verdict.OLDER:
-            action: Action = "saved" if decision.writes else "loaded"
+            action = self._saved if decision.writes else self._unchanged
             self._notes.append(functools.partial(guard.note, action, offered.encode()))
         return decision
 
     def move(self, path: str, to: str) -> None:
         if self.content(to) is not None:
             raise SqlmagicError(f"{to} exists already, so nothing was moved.")
-        self.put(to, self.content(path), "saved")
+        self.put(to, self.content(path))
         self.put(path, None, "moved")
 
     @property
@@ -129,8 +138,11 @@ class Batch:
         """`subjects` has the file of each name by which `undo` is to find this batch."""
         with locked_state(self._root):
             self._write(moved)
+            journal = Journal(self._root)
             alone = len(self.changed) == 1 and set(self.changed) <= set(subjects.values())
             if not self.changed or (alone and not promoted):
+                if promoted and not journal.promoted().issuperset(promoted):
+                    journal.add(Record(uuid.uuid4().hex, promoted=list(promoted)))
                 return  # the file's own history is enough to undo it
             files = {
                 path: [c if c is None else version_of(c) for c in (self._before[path], new)]
@@ -138,7 +150,7 @@ class Batch:
             }
             marks = {name: self._mark(path) for name, path in subjects.items()}
             record = Record(uuid.uuid4().hex, files, marks, list(promoted), list(moved or ()))
-            Journal(self._root).add(record)
+            journal.add(record)
 
     def undo(self, name: str) -> bool:
         """Take back the batch that last changed `name`, unless it was saved alone since."""

@@ -18,7 +18,7 @@ MACRO = "macro"
 YAML = "yaml"
 KINDS = (MODEL, SEED, SNAPSHOT, TEST, ANALYSIS, MACRO, YAML)
 
-_EXTENSIONS = {SEED: (".csv",), YAML: (".yml", ".yaml")}
+_EXTENSIONS = {MODEL: (".sql", ".py"), SEED: (".csv",), YAML: (".yml", ".yaml")}
 # dbt looks for these only beside dbt_project.yml.
 _AT_ROOT = (PROJECT_FILE, "packages.yml", "dependencies.yml", "selectors.yml")
 _PART = re.compile(r"\w[\w .-]*(?<![ .])")

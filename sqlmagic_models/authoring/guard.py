@@ -10,7 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlmagic_models.authoring.history import PART_MARK, Action, History, version_of
+from sqlmagic_models.authoring.history import PART_MARK, Action, History, Step, version_of
+from sqlmagic_models.authoring.journal import Journal
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.storage import inside, locked_state, read_if_there, write_atomically
@@ -36,6 +37,7 @@ class Decision:
     verdict: Verdict
     diff: str = ""
     on_disk: str = ""  # the short hash of the file as it was
+    moved_to: str = ""  # where the file went that had this path
 
     @property
     def writes(self) -> bool:
@@ -75,8 +77,13 @@ class Guard:
         self._key = Path(f"{self._file}{suffix}")
         self._history = History(root, self._file.relative_to(root).as_posix() + suffix)
 
-    def judge(self, content: bytes | None, text: str, overwrite: str | None) -> Decision:
-        """Raises if `content` holds work that the author of `text` has not seen."""
+    def judge(
+        self, content: bytes | None, text: str, overwrite: str | None, *, promoting: bool = False
+    ) -> Decision:
+        """Raises if `content` holds work that the author of `text` has not seen.
+
+        What is promoted comes from variables, so its author has seen only earlier promotions.
+        """
         if content is None:
             return Decision(Verdict.CREATE)
         held, offered = version_of(content), version_of(text.encode())
@@ -84,37 +91,58 @@ class Guard:
             return Decision(Verdict.LEAVE)
         diff, short = diff_of(content, text.encode()), held[:SHORT_HASH]
         allowed = overwrite.split(",") if overwrite else []
-        if self._seen.get(self._key) == held or short in allowed or held in allowed:
-            return Decision(Verdict.REPLACE, diff, short)
         steps = self._history.steps()
+        is_seen = self._was_promoted(held) if promoting else self._seen.get(self._key) == held
+        if is_seen or short in allowed or held in allowed:
+            return Decision(Verdict.REPLACE, diff, short)
         if any(step.version == offered for step in steps):
             return Decision(Verdict.OLDER, diff, short)
+        replacing = f"replace it by adding --overwrite {','.join([*allowed, short])} to this cell."
+        if promoting:
+            raise SqlmagicError(
+                f"{self._label} was written or changed elsewhere, so it was kept."
+                f" This would change it so:\n{diff}",
+                hint=f"Use another name, or {replacing}",
+            )
         last = next((step.version for step in reversed(steps) if step.action not in _UNSEEN), None)
         if held == last and self._key not in self._seen:  # as an earlier kernel left it
             return Decision(Verdict.REPLACE, diff, short)
         cause = "was changed elsewhere" if steps else "exists, and was never loaded into a cell"
         raise SqlmagicError(
             f"{self._label} {cause}, so it was kept. This cell would change it so:\n{diff}",
-            hint=f"Load it with `%model {self._name()}`,"
-            f" or replace it by adding --overwrite {','.join([*allowed, short])} to this cell.",
+            hint=f"Load it with `%model {self._name()}`, or {replacing}",
         )
+
+    def steps(self) -> list[Step]:
+        return self._history.steps()
 
     def note(self, action: Action, content: bytes) -> None:
         """The caller holds the lock on the state folder."""
         version = self._seen[self._key] = version_of(content)
-        last = self._history.steps()[-1:]
-        if (
-            action != "loaded"
-            or not last
-            or last[0].version != version
-            or last[0].action in _UNSEEN
-        ):
+        latest = [(step.action, step.version) for step in self.steps()[-1:]]
+        if action == "loaded":
+            is_known = any(done not in _UNSEEN and held == version for done, held in latest)
+        else:
+            is_known = latest == [(action, version)]
+        if not is_known:
             self._history.record(action, content)
+
+    def _was_promoted(self, version: str) -> bool:
+        return any((step.action, step.version) == ("promoted", version) for step in self.steps())
 
 
 class GuardedFile(Guard):
-    def decide(self, text: str, overwrite: str | None) -> Decision:
-        return self.judge(self._content(), text, overwrite)
+    def decide(self, text: str, overwrite: str | None, *, promoting: bool = False) -> Decision:
+        decision = self.judge(self._content(), text, overwrite, promoting=promoting)
+        is_absent = decision.verdict is Verdict.CREATE
+        if not (moved := is_absent and Journal(self._root).whereabouts(self._file.stem)):
+            return decision
+        # Run All must not bring back what was moved.
+        offered = version_of(text.encode())
+        is_old = any(step.version == offered for step in History(self._root, moved[0]).steps())
+        is_wanted = not is_old or offered[:SHORT_HASH] in (overwrite or "").split(",")
+        verdict = Verdict.CREATE if is_wanted else Verdict.OLDER
+        return Decision(verdict, "", offered[:SHORT_HASH], moved[1])
 
     def load(self) -> str:
         if (content := self._content()) is None:

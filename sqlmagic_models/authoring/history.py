@@ -20,7 +20,7 @@ from sqlmagic_models.storage import STATE_FOLDER, append_line, read_if_there, wr
 
 # `found` is a version that we did not write, kept just before it was replaced. `edited` is one
 # that a command made of the version before, and that no cell has shown.
-Action = Literal["saved", "loaded", "found", "restored", "edited", "moved", "removed"]
+Action = Literal["saved", "promoted", "loaded", "found", "restored", "edited", "moved", "removed"]
 # Between a file's path and the part of it that has a history of its own.
 PART_MARK = " # "
 

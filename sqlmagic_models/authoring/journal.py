@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from sqlmagic_models.storage import STATE_FOLDER, append_line, read_if_there
@@ -42,6 +42,19 @@ class Journal:
     def promoted(self) -> set[str]:
         """Also those that were undone, since their relations stay in the warehouse."""
         return {name for record in self._records() for name in record.promoted}
+
+    def moves(self) -> list[list[str]]:
+        return [record.moved for record in self.standing() if record.moved]
+
+    def whereabouts(self, name: str) -> tuple[str, str] | None:
+        """The path that a file of this name was last moved from, and where it is now."""
+        found = None
+        for old, new in self.moves():
+            if PurePosixPath(old).stem == name:
+                found = old, new
+            elif found and found[1] == old:
+                found = found[0], new
+        return found
 
     def _records(self) -> list[Record]:
         records = []

@@ -10,6 +10,7 @@ import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import TYPE_CHECKING, NoReturn
 
 import click
@@ -26,12 +27,14 @@ from sqlmagic_models.authoring.destinations import (
     stem_of,
 )
 from sqlmagic_models.authoring.entries import SECTION_OF, Entry, split_front_matter, yaml_file_for
-from sqlmagic_models.authoring.guard import Decision, Guard, GuardedFile, Verdict
-from sqlmagic_models.authoring.history import recorded_paths
+from sqlmagic_models.authoring.guard import SHORT_HASH, Decision, Guard, GuardedFile, Verdict
+from sqlmagic_models.authoring.history import recorded_paths, version_of
+from sqlmagic_models.authoring.journal import Journal
+from sqlmagic_models.authoring.moving import following_moves
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
 from sqlmagic_models.commands.options import FULL_REFRESH, NO_RAISE, ROWS, argument, flag, value
-from sqlmagic_models.commands.outcomes import Loaded, Outcome
+from sqlmagic_models.commands.outcomes import Listing, Loaded, Outcome
 from sqlmagic_models.commands.previews import limit_option, preview_node, scratch_query, shown
 from sqlmagic_models.commands.reading import WRITE, own_tests
 from sqlmagic_models.commands.running import run_nodes
@@ -43,9 +46,10 @@ from sqlmagic_models.execution.materializations.seed import seed_of
 from sqlmagic_models.execution.preview import behind
 from sqlmagic_models.nodes import ANALYSIS, CELL, MODEL, SEED, Node
 from sqlmagic_models.parsing.files import decode
+from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.properties import entries_named
-from sqlmagic_models.storage import locked_state
+from sqlmagic_models.storage import STATE_FOLDER, locked_state, read_if_there
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -95,7 +99,13 @@ def scratch(call: Call) -> Outcome:
     return scratch_query(call, call["text"])
 
 
-@verb("model", *_SAVING, takes_cell=True, previews=True)
+@verb(
+    "model",
+    flag("--python", help="The cell is a Python model: def model(dbt, session)."),
+    *_SAVING,
+    takes_cell=True,
+    previews=True,
+)
 def model(call: Call) -> Outcome:
     """Check the SQL, save it as a model, and preview it."""
     return _save(call, MODEL)
@@ -110,17 +120,20 @@ def save(call: Call) -> Outcome:
 @verb("load", argument("name"), takes_cell=True)
 def load(call: Call) -> Outcome:
     """Load a file into this cell, to edit and save it again."""
-    kind, path = find_file(call.inputs, call["name"])
+    try:
+        kind, path = find_file(call.inputs, call["name"])
+    except SqlmagicError:
+        _refuse_moved(call)
+        raise
     magic = "%%model" if kind == MODEL else f"%%dbt {kind}"
     body = _guarded(call, kind, path).load()
-    if entry := _own_entry(call, kind, path):
-        root = call.workspace.root
-        if front_matter := entry.front_matter(new_batch(call).text(entry.path)):
-            guard = Guard(root, entry.path, call.workspace.seen, str, _part(entry))
-            with locked_state(root):
-                guard.note("loaded", front_matter.encode())
-            body = f"---\n{front_matter}---\n{body}"
-    return Loaded(f"{magic} {shlex.quote(cell_name(call.inputs, kind, path))}", body)
+    entry = _own_entry(call, kind, path)
+    if entry and (front_matter := entry.front_matter(new_batch(call).text(entry.path))):
+        with locked_state(call.workspace.root):
+            _entry_guard(call, entry).note("loaded", front_matter.encode())
+        body = f"---\n{front_matter}---\n{body}"
+    language = " --python" if path.endswith(".py") else ""
+    return Loaded(f"{magic} {shlex.quote(cell_name(call.inputs, kind, path))}{language}", body)
 
 
 def _own_entry(call: Call, kind: str, path: str) -> Entry | None:
@@ -135,14 +148,16 @@ def _part(entry: Entry) -> str:
     return f"The entry of '{entry.name}'"
 
 
-def new_batch(call: Call) -> Batch:
-    return Batch(call.workspace.root, call.workspace.seen, call["overwrite"])
+def new_batch(call: Call, *, promoting: bool = False) -> Batch:
+    return Batch(call.workspace.root, call.workspace.seen, call["overwrite"], promoting=promoting)
 
 
 def say_changes(
     call: Call, batch: Batch, words: Sequence[str] = ("Created", "Saved", "Removed")
 ) -> None:
     """`words` are for a file that is new, one that differs, and one that is gone."""
+    if not batch.changed:
+        call.say("The files are unchanged.")
     for path, content in batch.changed.items():
         if content is None:
             call.say(f"{words[2]} {path}.")
@@ -161,12 +176,7 @@ def undo(call: Call) -> Outcome:
     if (batch := new_batch(call)).undo(stem_of(call["name"])):
         say_changes(call, batch, ("Restored", "Restored", "Removed"))
         return Outcome()
-    try:
-        kind, path = find_file(call.inputs, call["name"])
-    except SqlmagicError:
-        if not (deleted := _deleted_file(call)):
-            raise
-        kind, path = MODEL, deleted
+    kind, path = _file_with_history(call)
     diff, kept = _guarded(call, kind, path).undo()
     call.say(f"Restored {path}.\n{diff}")
     if kept:
@@ -176,11 +186,54 @@ def undo(call: Call) -> Outcome:
     return Outcome()
 
 
-def _deleted_file(call: Call) -> str | None:
-    """The path at which a cell last saved a file of that name."""
-    ending = "/" + posixpath.splitext(call["name"])[0]
-    paths = recorded_paths(call.workspace.root)
-    return next((p for p in paths if f"/{posixpath.splitext(p)[0]}".endswith(ending)), None)
+@verb("history", argument("name"))
+def history(call: Call) -> Outcome:
+    """List the saved versions of a file, and of its YAML entry, oldest first."""
+    root, (kind, path) = call.workspace.root, _file_with_history(call)
+    held: dict[str, tuple[Guard, bytes | None]] = {}
+    held["file"] = _guarded(call, kind, path), read_if_there(root / path)
+    if entry := _own_entry(call, kind, path):
+        front_matter = entry.front_matter(new_batch(call).text(entry.path)) or ""
+        held["entry"] = _entry_guard(call, entry), front_matter.encode()
+    records = [
+        {
+            "time": datetime.fromisoformat(step.time),
+            "of": part,
+            "action": step.action,
+            "version": step.version[:SHORT_HASH],
+            "current": content is not None and step.version == version_of(content),
+            "kept_in": f"{STATE_FOLDER}/versions/{step.version}",
+        }
+        for part, (guard, content) in held.items()
+        for step in guard.steps()
+    ]
+    records.sort(key=lambda record: str(record["time"]))
+    lines = [f"{r['time']!s:.19}  {r['of']:5}  {r['action']:8}  {r['version']}" for r in records]
+    if not records:
+        call.say(f"No version of {path} has passed through a cell.")
+    return Listing(["time", "of", "action", "version", "current", "kept_in"], records, lines)
+
+
+def _file_with_history(call: Call) -> tuple[str, str]:
+    """Its kind and path. One that was deleted is found where a cell last saved it."""
+    try:
+        return find_file(call.inputs, call["name"])
+    except SqlmagicError:
+        ending, root = "/" + posixpath.splitext(call["name"])[0], call.workspace.root
+        for path in recorded_paths(root):
+            if f"/{posixpath.splitext(path)[0]}".endswith(ending):
+                _refuse_moved(call)
+                return MODEL, path
+        raise
+
+
+def _refuse_moved(call: Call) -> None:
+    if moved := Journal(call.workspace.root).whereabouts(name := stem_of(call["name"])):
+        raise SqlmagicError(f"'{name}' was moved to {moved[1]}.") from None
+
+
+def _entry_guard(call: Call, entry: Entry) -> Guard:
+    return Guard(call.workspace.root, entry.path, call.workspace.seen, str, _part(entry))
 
 
 def _guarded(call: Call, kind: str, path: str) -> GuardedFile:
@@ -201,13 +254,15 @@ def _save(call: Call, kind: str) -> Outcome:
     inputs, cell = call.inputs, call["text"].replace("\r\n", "\n")
     _refuse_misuse(call, kind)
     front_matter, text = (None, cell) if kind == YAML else split_front_matter(cell)
-    path = destination(inputs, kind, call["name"])
+    path = _path_for(call, kind)
     name, batch = stem_of(path), new_batch(call)
     title = functools.partial(cell_name, inputs, kind, path)
     # A conflict is reported before any query runs.
     decision = None if call["draft"] else batch.save(path, text, title)
     saves = decision is not None and decision.verdict is not Verdict.OLDER
-    unsaved, said = {path: text}, [what_happened(path, decision)]
+    is_old = decision is not None and not saves
+    unsaved = {path: following_moves(inputs, text, path) if is_old else text}
+    said = [_what_happened(path, decision)]
     # For each file, the lines of it that are in the cell, and how much lower they are there.
     stretches = {path: (range(sys.maxsize), cell.count("\n") - text.count("\n"))}
     entry = None
@@ -223,14 +278,18 @@ def _save(call: Call, kind: str) -> Outcome:
             unsaved[entry.path] = decode(whole.encode(), entry.path)
             first, rule = entry.line(whole), cell.count("\n", 0, cell.index("---")) + 1
             stretches[entry.path] = range(first, first + front_matter.count("\n") + 1), rule - first
+    known = _warnings(call) if kind == YAML or entry else None
     with inputs.overlay(unsaved), _blaming_cell(stretches):
         node = checked_node(inputs, kind, path, name)
         if entry:
             check_entry(inputs, kind, name, entry.path)
         table = _try_out(call, node) if node else None
+        warnings = [] if known is None else [w for w in _warnings(call) if w not in known]
     if saves:
         batch.commit({name: path})
     call.say("\n".join(said))
+    for warning in warnings:
+        call.say(warning, "warn")
     if node and decision and decision.writes:
         BuiltRecord(inputs.root, call.target).note_edited(node)
     outcome = Outcome() if table is None else shown(call, table)
@@ -239,6 +298,27 @@ def _save(call: Call, kind: str) -> Outcome:
     if call["out"] and table is None:  # later cells must not go on with what it held before
         raise SqlmagicError(f"`{call['out']}` was not set, since {call.target} cannot be reached.")
     return outcome
+
+
+def _path_for(call: Call, kind: str) -> str:
+    written = call["name"]
+    is_python = kind == MODEL and (call["python"] or written.endswith(".py"))
+    path = destination(
+        call.inputs, kind, written.removesuffix(".py") + ".py" if is_python else written
+    )
+    if kind == MODEL and path.endswith(".py") != is_python:
+        language, change = ("SQL", "Leave out") if is_python else ("Python", "Add")
+        raise SqlmagicError(
+            f"{path} is a {language} model.",
+            hint=f"{change} --python. To change its language, delete that file first.",
+        )
+    return path
+
+
+def _warnings(call: Call) -> tuple[str, ...]:
+    with contextlib.suppress(SqlmagicError):  # the cell may be what mends the project
+        return manifest(call.inputs).warnings
+    return ()
 
 
 def _entry_for(call: Call, kind: str, path: str) -> Entry:
@@ -303,10 +383,17 @@ def _build(call: Call, node: Node) -> SqlmagicError | None:
     return run_nodes(call, [n for n in nodes if not n.is_ephemeral], tests_first=True).error
 
 
-def what_happened(path: str, decision: Decision | None) -> str:
+def _what_happened(path: str, decision: Decision | None) -> str:
     match decision:
-        case Decision(Verdict.CREATE):
-            return f"Created {path}."
+        case Decision(Verdict.OLDER, _, version, moved_to) if moved_to:
+            return (
+                f"'{stem_of(path)}' was moved to {moved_to}, so this cell is only a draft."
+                f" Load it with `%model {stem_of(moved_to)}`."
+                f"\nTo save it under the old name too, add --overwrite {version}."
+            )
+        case Decision(Verdict.CREATE, moved_to=moved_to):
+            earlier = f" The earlier '{stem_of(path)}' was moved to {moved_to}." if moved_to else ""
+            return f"Created {path}.{earlier}"
         case Decision(Verdict.LEAVE):
             return f"{path} is unchanged."
         case Decision(Verdict.REPLACE, diff):

@@ -81,7 +81,7 @@ def _run(verb: Verb, call: Call) -> Outcome:
     chosen = {
         name: call[name] for name in ("target", "profile", "profiles_dir") if workspace.has_project
     }
-    arguments = {k: v for k, v in call.options.items() if k not in ("selectors", "text")}
+    arguments = {k: v for k, v in call.options.items() if k not in ("selectors", "text", "frame")}
     arguments |= {
         "which": verb.name.split()[-1],
         "select": call.selectors,

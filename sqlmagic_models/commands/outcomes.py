@@ -94,6 +94,13 @@ class Listing(Outcome):
         return "\n".join(self.lines)
 
 
+class Overview(Listing):
+    """A listing that the shell prints as a table."""
+
+    def text(self) -> str:
+        return self.value().fillna("").to_string(index=False)
+
+
 class Text(str):
     """A `str` that a notebook shows as it is, not as a literal."""
 

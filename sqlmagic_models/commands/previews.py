@@ -6,11 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sqlmagic_models import frames
+from sqlmagic_models.authoring.journal import Journal
+from sqlmagic_models.authoring.scratch import Scratch, look_up
+from sqlmagic_models.authoring.sources import call_for
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.options import value
 from sqlmagic_models.commands.outcomes import Outcome, Plan, Rows
 from sqlmagic_models.execution.preview import previewing
-from sqlmagic_models.execution.rows import PREVIEW_ROWS, Extent, node_rows, scratch_rows
+from sqlmagic_models.execution.rows import PREVIEW_ROWS, Extent, Variables, node_rows, scratch_rows
 from sqlmagic_models.nodes import Node
 from sqlmagic_models.parsing.file_nodes import query_node
 
@@ -37,12 +41,34 @@ def preview_node(call: Call, node: Node) -> pa.Table:
     )
 
 
+def reading_node(call: Call, node: Node) -> Node:
+    """A query for all the rows of a model, seed, snapshot or source."""
+    return query_node(call.inputs, f"select * from {{{{ {call_for(node)} }}}}")
+
+
+def _variables(call: Call, reads: dict[str, Scratch]) -> Variables:
+    """Each that a query reads is put in `reads`."""
+    queries, namespace = call.workspace.queries, call.door.namespace
+
+    def has(name: str) -> bool:
+        return frames.is_frame(namespace[name]) if name in namespace else name in queries
+
+    def read(name: str) -> pa.Table:
+        found = look_up(name, queries, namespace)
+        assert found
+        reads[name] = found
+        return found.readable(call.target.type)
+
+    return Variables(has, read, Journal(call.workspace.root).promoted)
+
+
 def scratch_query(call: Call, sql: str) -> Outcome:
     runtime, node = call.runtime, query_node(call.inputs, sql)
+    reads: dict[str, Scratch] = {}
     table = previewing(
         runtime,
         node,
-        lambda compiled: scratch_rows(compiled, extent(call), call.door.namespace),
+        lambda compiled: scratch_rows(compiled, extent(call), _variables(call, reads)),
         rehearsal=not call["write"],
     )
     if table is None:
@@ -54,6 +80,8 @@ def scratch_query(call: Call, sql: str) -> Outcome:
     if table.column_names in _PLAN_COLUMNS and not call["out"]:
         call.say(f"The plan on {call.target}.")
         return Plan("\n".join(map(str, table.columns[-1].to_pylist())))
+    if name := call["out"]:
+        call.workspace.queries[name] = Scratch(name, table, sql, reads, call.target.type)
     return shown(call, table)
 
 

@@ -1,1 +1,324 @@
 """The verbs that turn notebook work into project files, and move those files."""
+
+from __future__ import annotations
+
+import contextlib
+import posixpath
+from collections.abc import Iterator
+
+import click
+
+from sqlmagic_models import frames
+from sqlmagic_models.authoring.checks import checked_node
+from sqlmagic_models.authoring.comparison import ROUNDING, difference
+from sqlmagic_models.authoring.destinations import find_file, split_name, stem_of
+from sqlmagic_models.authoring.journal import Journal
+from sqlmagic_models.authoring.moving import checked_move, plan_move
+from sqlmagic_models.authoring.profiles import Profile, profile
+from sqlmagic_models.authoring.promotion import Planned, Promotion
+from sqlmagic_models.authoring.scratch import Scratch, look_up
+from sqlmagic_models.authoring.suggestions import Test, add_to_yaml, name_of, suggested_tests
+from sqlmagic_models.commands.call import Call
+from sqlmagic_models.commands.cells import OVERWRITE, new_batch, say_changes
+from sqlmagic_models.commands.grammar import verb
+from sqlmagic_models.commands.options import SELECTION, argument, flag, value
+from sqlmagic_models.commands.outcomes import Listing, Outcome, Overview, Report
+from sqlmagic_models.commands.previews import reading_node
+from sqlmagic_models.commands.reading import one_node
+from sqlmagic_models.commands.running import run_nodes
+from sqlmagic_models.compilation.compiler import Compiled
+from sqlmagic_models.errors import SqlmagicError, suggest
+from sqlmagic_models.execution.preview import behind, previewing
+from sqlmagic_models.execution.rows import Extent, node_rows
+from sqlmagic_models.nodes import MODEL, REFERABLE, SEED, SOURCE, Node
+from sqlmagic_models.parsing.packages import resource_folders, root_name
+from sqlmagic_models.sqltext import enclosed
+
+_ALL_ROWS = Extent(max_rows=0)
+
+
+@verb(
+    "promote",
+    argument("name"),
+    value("--to", metavar="FOLDER", default="", help="The folder for its models and seeds."),
+    flag("--dry-run", help="Show the files, but write and build nothing."),
+    flag("--unchecked", help="Do not compare rows: for a query that gives others each time."),
+    OVERWRITE,
+)
+def promote(call: Call) -> Outcome:
+    """Make a scratch query a model, and what it reads models, seeds and sources."""
+    folder, name = split_name(MODEL, posixpath.join(call["to"], call["name"]))
+    queries = call.workspace.queries
+    if not (scratch := queries.get(name) or look_up(name, queries, call.door.namespace)):
+        raise SqlmagicError(
+            f"There is no scratch query or DataFrame named '{name}'.",
+            hint=suggest(name, queries) or f"Run a cell that starts with: %%dbt -o {name}",
+        )
+    _warn_of_later_changes(call, scratch)
+    promotion = Promotion(call.runtime, new_batch(call, promoting=True), folder)
+    promotion.add(scratch)
+    if not _can_go_on(call, promotion):
+        return Outcome()
+    if call["dry_run"]:
+        _show_plan(call, promotion)
+    else:
+        _carry_out(call, promotion)
+    return _files(promotion)
+
+
+SEED_FROM = (
+    value(
+        "--from",
+        "frame",
+        type=click.UNPROCESSED,
+        metavar="DATAFRAME",
+        help="First save this DataFrame as the seed, with its types.",
+    ),
+    OVERWRITE,
+)
+
+
+def seed_from_frame(call: Call) -> Outcome:
+    """`seed NAME --from df`."""
+    if len(call.selectors) != 1:
+        raise SqlmagicError("Name one seed.", hint="Write: %dbt seed NAME --from df")
+    folder, name = split_name(SEED, call.selectors[0])
+    given = call["frame"]
+    frame = call.door.namespace.get(given) if isinstance(given, str) else given
+    if not frames.is_frame(frame):
+        what = f"`{given}`" if isinstance(given, str) else f"This {type(given).__name__}"
+        known = (key for key, each in call.door.namespace.items() if frames.is_frame(each))
+        raise SqlmagicError(f"{what} is not a DataFrame.", hint=suggest(what.strip("`"), known))
+    promotion = Promotion(call.runtime, new_batch(call, promoting=True), folder)
+    promotion.add_seed(name, frames.to_arrow(name, frame))
+    return _carry_out(call, promotion) if _can_go_on(call, promotion) else Outcome()
+
+
+@verb(
+    "describe",
+    *SELECTION,
+    flag("--save", help="Add its columns and those tests to its YAML."),
+    previews=True,
+)
+def describe(call: Call) -> Outcome:
+    """Profile the columns of a model, seed, snapshot or source, and suggest tests that hold."""
+    node = one_node(call, [*REFERABLE, SOURCE])
+    nodes = call.dag.nodes.values()
+    others = [
+        n
+        for n in nodes
+        if n.resource_type in (*REFERABLE, SOURCE) and n.unique_id != node.unique_id
+    ]
+
+    def study(compiled: Compiled) -> list[tuple[Profile, list[Test]]]:
+        connection, table = compiled.scope.connection(), f"{enclosed(compiled.query)} as described"
+        profiles = profile(connection, table)
+        return [(each, list(suggested_tests(connection, table, each, others))) for each in profiles]
+
+    found = previewing(call.runtime, reading_node(call, node), study)
+    count = max((each.rows for each, _ in found), default=0)
+    call.say(f"{node.label} has {count:,} row{'s' * (count != 1)}, on {call.target}.")
+    if call["save"]:
+        batch = new_batch(call)
+        add_to_yaml(call.inputs, batch, node, {each.column.name: tests for each, tests in found})
+        batch.commit({node.name: node.file})
+        say_changes(call, batch)
+    records = [
+        {
+            "column": each.column.name,
+            "type": each.column.data_type.lower(),
+            "nulls": each.rows - each.filled,
+            "distinct": each.distinct,
+            "min": each.least,
+            "max": each.greatest,
+            "histogram": each.histogram,
+            "tests": ", ".join(map(name_of, tests)),
+        }
+        for each, tests in found
+    ]
+    return Overview(list(next(iter(records), ())), records, [])
+
+
+@verb("mv", argument("old"), argument("new", metavar="[FOLDER/]NEW"))
+def mv(call: Call) -> Outcome:
+    """Rename or move a model or seed, and rewrite the refs and YAML that name it."""
+    inputs, old = call.inputs, stem_of(call["old"])
+    wanted = call["new"] + old if call["new"].endswith("/") else call["new"]
+    try:
+        kind, path = find_file(inputs, call["old"])
+    except SqlmagicError:
+        moved = Journal(inputs.root).moves()
+        if [old, stem_of(wanted)] not in ([*map(stem_of, each)] for each in moved):
+            raise
+        call.say(f"'{old}' was moved to {stem_of(wanted)} already.")
+        return Outcome()
+    node = checked_node(inputs, kind, path, old) if kind in (MODEL, SEED) else None
+    if node is None or node.version is not None:
+        raise SqlmagicError(f"Only seeds and models without versions can be moved, not {path}.")
+    folder, name = split_name(kind, wanted)
+    homes = resource_folders(inputs, root_name(inputs), kind)
+    if folder and not any(f"{folder}/".startswith(f"{home}/") for home in homes):
+        folder = posixpath.join(homes[0], folder)
+    to = posixpath.join(folder or posixpath.dirname(path), name + posixpath.splitext(path)[1])
+    if to == path:
+        call.say(f"'{old}' is at {path} already.")
+        return Outcome()
+    batch = new_batch(call)
+    plan_move(inputs, batch, node, to)
+    warnings = checked_move(inputs, batch, node, to)
+    batch.commit({old: path, name: to}, moved=(path, to))
+    call.say(f"Moved {path} to {to}.")
+    for other in sorted(batch.changed.keys() - {path, to}):
+        call.say(f"Saved {other}.\n{batch.diff(other)}")
+    for warning in warnings:
+        call.say(warning, "warn")
+    return Outcome()
+
+
+def _warn_of_later_changes(call: Call, scratch: Scratch) -> None:
+    pending, namespace, queries = [scratch], call.door.namespace, call.workspace.queries
+    while pending:
+        reader = pending.pop()
+        pending += reader.reads.values()
+        for name, read in reader.reads.items():
+            with contextlib.suppress(SqlmagicError):
+                now = look_up(name, queries, namespace)
+                if now and (now.sql != read.sql or not (now.sql or now.rows.equals(read.rows))):
+                    call.warn(
+                        f"`{name}` has changed since `{reader.name}` read it, and is promoted as it"
+                        f" was then. For the new one, run `{reader.name}` again."
+                    )
+
+
+def _can_go_on(call: Call, promotion: Promotion) -> bool:
+    """Says what has moved on since this was last promoted, as when all cells are run again."""
+    kept = [each for each in promotion.planned.values() if each.is_kept]
+    for each in kept:
+        if to := each.decision.moved_to:
+            call.say(f"'{each.name}' was moved to {to}, so nothing was written or built.", "warn")
+        else:
+            call.say(f"'{each.name}' was edited since it was promoted, and the edit was kept.")
+    if kept:
+        hashes = ",".join(each.decision.on_disk for each in kept)
+        call.say(f"Rows are not compared. To go back to this version, add --overwrite {hashes}.")
+    return not any(each.decision.moved_to for each in kept)
+
+
+def _checked_nodes(call: Call, promotion: Promotion) -> dict[str, Node]:
+    nodes = {}
+    for name, each in promotion.planned.items():
+        node = checked_node(call.inputs, each.kind, each.path, name)
+        if not node or not node.enabled:
+            raise SqlmagicError(f"The project's config disables {each.path}.")
+        nodes[name] = node
+    return nodes
+
+
+def _show_plan(call: Call, promotion: Promotion) -> None:
+    batch = promotion.batch
+    with call.inputs.overlay(batch.overlay):
+        _new_nodes(call, promotion, _checked_nodes(call, promotion))
+    for path, text in batch.overlay.items():
+        if not batch.is_new(path):
+            call.say(f"Would change {path}.\n{batch.diff(path)}")
+        else:
+            call.say(f"Would create {path}." + ("" if path.endswith(".csv") else f"\n{text}"))
+    call.say(f"This is a dry run: nothing was written, or built on {call.target}.")
+
+
+def _carry_out(call: Call, promotion: Promotion) -> Report:
+    """The files are written last, once they have given the right rows."""
+    batch, planned = promotion.batch, list(promotion.planned.values())
+    compares = not call["unchecked"] and not any(each.is_kept for each in planned)
+    with call.inputs.overlay(batch.overlay):
+        nodes = _checked_nodes(call, promotion)
+        with _dropped_on_failure(call, _new_nodes(call, promotion, nodes)):
+            report = _build_and_compare(call, planned, nodes, compares)
+            last = planned[-1]
+            batch.commit({last.name: last.path}, promoted=list(nodes))
+    say_changes(call, batch)
+    if compares:
+        count = last.rows.num_rows
+        call.say(f"The {last.kind} '{last.name}' gives the same {count:,} row{'s' * (count != 1)}.")
+    return report
+
+
+def _new_nodes(call: Call, promotion: Promotion, nodes: dict[str, Node]) -> list[Node]:
+    """Those with no relation yet. Raises if a new one would replace someone else's."""
+    ours, absent = Journal(call.workspace.root).promoted(), []
+    with call.runtime.warehouse.connection() as connection:
+        for name, node in nodes.items():
+            if not node.has_relation:
+                continue
+            if not connection.find(node.relation):
+                absent.append(node)
+            elif promotion.batch.is_new(node.file) and name not in ours:
+                raise SqlmagicError(
+                    f"{node.relation} exists on {call.target}, and the {node.resource_type}"
+                    f" '{name}' would replace it, so nothing was written.",
+                    hint="Use another name, or drop that relation first.",
+                )
+    return absent
+
+
+@contextlib.contextmanager
+def _dropped_on_failure(call: Call, nodes: list[Node]) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        with contextlib.suppress(SqlmagicError), call.runtime.warehouse.connection() as connection:
+            for relation in filter(None, (connection.find(n.relation) for n in reversed(nodes))):
+                connection.drop(relation)
+        raise
+
+
+def _build_and_compare(
+    call: Call, planned: list[Planned], nodes: dict[str, Node], compares: bool
+) -> Report:
+    seeds = [each for each in planned if each.kind == SEED]
+    for seed in seeds:  # in a temporary table, before any that exists is replaced
+        if not seed.is_kept:
+            _compare(call, seed, nodes[seed.name], 0)
+    call.options["select"] = list(nodes)
+    report = _build(call, [nodes[seed.name].unique_id for seed in seeds])
+    if (last := planned[-1]).kind == MODEL:
+        models = [nodes[each.name].unique_id for each in planned if each.kind == MODEL]
+        report = _build(call, [*behind(call.runtime, nodes[last.name]), *models])
+        if compares:
+            _compare(call, last, reading_node(call, nodes[last.name]), ROUNDING)
+    return report
+
+
+def _build(call: Call, keys: list[str]) -> Report:
+    nodes = [call.dag.nodes[key] for key in dict.fromkeys(keys)]
+    built = [node for node in nodes if not node.is_ephemeral]
+    report = run_nodes(call, built) if built else Report([])
+    if report.error:
+        raise report.error.changed(hint="No file was written.")
+    return report
+
+
+def _compare(call: Call, planned: Planned, node: Node, tolerance: float) -> None:
+    rows = previewing(call.runtime, node, lambda compiled: node_rows(compiled, _ALL_ROWS, {}))
+    if found := difference(planned.rows, rows, tolerance):
+        hint = (
+            "If the data has changed, run the query's cell again. If it gives other rows each time,"
+            " as with now() or a limit with no order, add --unchecked."
+        )
+        raise SqlmagicError(
+            f"As a {planned.kind}, '{planned.name}' gives other rows: {found}."
+            " No file was written.",
+            hint=hint if planned.kind == MODEL else "Change that column, or leave it out.",
+        )
+
+
+def _files(promotion: Promotion) -> Listing:
+    batch = promotion.batch
+    kinds = {each.path: each.kind for each in promotion.planned.values()}
+    kinds |= {path: "yaml" for path in batch.changed if path not in kinds}
+
+    def change(path: str) -> str:
+        return "created" if batch.is_new(path) else "saved" if path in batch.changed else "none"
+
+    records = [{"path": path, "kind": kind, "change": change(path)} for path, kind in kinds.items()]
+    return Listing(["path", "kind", "change"], records, [])

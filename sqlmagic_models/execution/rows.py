@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import re
-import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -14,10 +12,10 @@ from sqlmagic_models import frames, sqltext
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.execution.effects import change_made_by, is_plain_query
-from sqlmagic_models.execution.materializations.seed import seed_of
+from sqlmagic_models.execution.stand_ins import stand_in
+from sqlmagic_models.execution.table_names import table_names
 from sqlmagic_models.nodes import SEED
-from sqlmagic_models.parsing.packages import resource_folders, root_name
-from sqlmagic_models.relations import Relation, quote
+from sqlmagic_models.relations import quote
 from sqlmagic_models.warehouses import Connection
 
 if TYPE_CHECKING:
@@ -27,12 +25,6 @@ PREVIEW_ROWS = 100
 MAX_ROWS = 5_000_000
 
 _MISSING_TABLE = re.compile(r'(?:Table with name|relation) "?(.+?)"? does not exist')
-_BEFORE_TABLE = frozenset(
-    {"from", "join", "pivot", "unpivot", "describe", "summarize", "table", "using"}
-)
-_AFTER_TABLES = frozenset(
-    {"select", "where", "group", "order", "having", "qualify", "window", "limit"}
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +52,7 @@ def fetch(connection: Connection, statement: str, extent: Extent) -> pa.Table:
 def node_rows(compiled: Compiled, extent: Extent, namespace: Mapping[str, Any]) -> pa.Table:
     connection, node = compiled.scope.connection(), compiled.node
     if node.resource_type == SEED:
-        return _seed_rows(compiled, extent)
+        return fetch(connection, f"select * from {stand_in(compiled)}", extent)
     if not is_plain_query(compiled.statement):
         word = change_made_by(compiled.statement) or sqltext.first_word(compiled.statement)
         raise SqlmagicError(f"Expected a `select` query, but found `{word}`.")
@@ -68,41 +60,29 @@ def node_rows(compiled: Compiled, extent: Extent, namespace: Mapping[str, Any]) 
         return fetch(connection, compiled.query, extent)
     except WarehouseError as error:
         missing = _MISSING_TABLE.search(error.message)
-        for name, variable in _frames_named(compiled.body, namespace).items():
-            if missing and missing[1].lower() == name.lower():
+        for name, variable in _bare_names(compiled.body).items():
+            is_missing = missing and missing[1].lower() == name.lower()
+            if is_missing and frames.is_frame(namespace.get(variable)):
                 raise error.changed(
                     message=f"'{variable}' is a DataFrame, which no other run could read.",
-                    hint=_how_to_seed(compiled, variable),
+                    hint=f"Make it part of the project with `%dbt promote {variable}`,"
+                    f" and select from {{{{ ref('{variable}') }}}}.",
                 ) from None
         raise
 
 
-def _how_to_seed(compiled: Compiled, variable: str) -> str:
-    inputs = compiled.scope.inputs
-    folder = next(iter(resource_folders(inputs, root_name(inputs), SEED)), "seeds")
-    path = os.path.relpath(inputs.root / folder / f"{variable}.csv")
-    return (
-        f"Make it a seed with {variable}.to_csv({path!r}, index=False),"
-        f" and select from {{{{ ref('{variable}') }}}}."
-    )
+@dataclass(frozen=True)
+class Variables:
+    """The notebook's frames, which a scratch query may read by name."""
+
+    has: Callable[[str], bool]
+    read: Callable[[str], pa.Table]
+    # A table of one of these names was made from the variable, and so does not hide it.
+    promoted: Callable[[], Collection[str]]
 
 
-def _seed_rows(compiled: Compiled, extent: Extent) -> pa.Table:
-    """Through a temporary table, so that the warehouse types it as it would the real one."""
-    connection, seed = compiled.scope.connection(), seed_of(compiled.scope.inputs, compiled.node)
-    for note in seed.notes:
-        compiled.scope.say(note, "warn")
-    table = Relation(identifier=f"sqlmagic_{uuid.uuid4().hex}")
-    columns = (f"{quote(name)} {kind}" for name, kind in zip(seed.names, seed.types, strict=True))
-    connection.execute(f"create temporary table {table} ({', '.join(columns)})")
-    connection.load(table, seed.rows)
-    return fetch(connection, f"select * from {table}", extent)
-
-
-def scratch_rows(
-    compiled: Compiled, extent: Extent, namespace: Mapping[str, Any]
-) -> pa.Table | None:
-    """The rows of the last statement. The SQL may read the DataFrames in `namespace`."""
+def scratch_rows(compiled: Compiled, extent: Extent, variables: Variables) -> pa.Table | None:
+    """The rows of the last statement."""
     connection, scope = compiled.scope.connection(), compiled.scope
     connection.reads_working_folder = True
     statements = sqltext.statements(compiled.body)
@@ -119,13 +99,13 @@ def scratch_rows(
         for sql in statements
     ]
     with ExitStack() as exposed:
-        for name, variable in _frames_named(compiled.body, namespace).items():
-            if _is_table(compiled, name):
+        for name, variable in _bare_names(compiled.body).items():
+            if not variables.has(variable):
+                continue
+            if _is_table(compiled, name) and variable not in variables.promoted():
                 scope.say(f"Read the table {name}, not the DataFrame of that name.", "warn")
             else:
-                exposed.enter_context(
-                    connection.expose(name, frames.to_arrow(variable, namespace[variable]))
-                )
+                exposed.enter_context(connection.expose(name, variables.read(variable)))
         for number, sql in enumerate(runnable, 1):
             if number == len(runnable) and _gives_rows(sql):
                 return fetch(connection, sql, extent)
@@ -147,26 +127,6 @@ def _is_table(compiled: Compiled, name: str) -> bool:
             return False
 
 
-def _frames_named(sql: str, namespace: Mapping[str, Any]) -> dict[str, str]:
-    """The variable of each DataFrame that `sql` reads, by the name that the warehouse sees."""
-    found = {}
-    for word in _table_names(sql):
-        variable = word.strip('"')
-        if frames.is_frame(namespace.get(variable)):
-            found[word.lower() if word == variable else variable] = variable
-    return found
-
-
-def _table_names(sql: str) -> Iterator[str]:
-    words = ["", *(token[0] for token in sqltext.tokens(sql)), ""]
-    among_tables = [False]  # for each open bracket
-    for before, word, after in zip(words, words[1:], words[2:], strict=False):
-        follows = before.lower() in _BEFORE_TABLE or (before in (",", "(") and among_tables[-1])
-        if follows and after not in (".", "("):
-            yield word
-        if word == "(":
-            among_tables.append(follows)
-        elif word == ")" and len(among_tables) > 1:
-            among_tables.pop()
-        elif word.lower() == "from" or word.lower() in _AFTER_TABLES:
-            among_tables[-1] = word.lower() == "from"
+def _bare_names(sql: str) -> dict[str, str]:
+    """Each table with no schema, as it is spelled, by the name that the warehouse sees."""
+    return {name.folded[0]: name.spelled[0] for name in table_names(sql) if len(name.parts) == 1}

@@ -20,6 +20,7 @@ from IPython.display import display
 
 from sqlmagic_models.authoring.destinations import KINDS
 from sqlmagic_models.authoring.guard import Seen
+from sqlmagic_models.authoring.scratch import Queries
 from sqlmagic_models.commands import VERBS
 from sqlmagic_models.commands.call import Door
 from sqlmagic_models.commands.dispatch import perform, read_line
@@ -30,6 +31,7 @@ from sqlmagic_models.errors import Place, SqlmagicError, suggest
 from sqlmagic_models.frames import to_frame
 from sqlmagic_models.memo import same
 from sqlmagic_models.nodes import CELL
+from sqlmagic_models.notebook.completion import register_completion
 from sqlmagic_models.notebook.words import split_line
 from sqlmagic_models.project import Project
 from sqlmagic_models.workspace import Workspace, find_root
@@ -45,6 +47,9 @@ class DbtMagics(Magics):
         # Opening a project again, as Run All does, finds its cache warm.
         self._workspaces: dict[tuple[Path | None, str], Workspace] = {}
         self._seen: Seen = {}
+        # Shared, since exploring often comes before `%dbt init`.
+        self._queries: Queries = {}
+        register_completion(shell, lambda: self._current or self._workspace(find_root(None), {}))
 
     @line_cell_magic
     @no_var_expand
@@ -112,7 +117,7 @@ class DbtMagics(Magics):
         if known is None or not same(known.defaults, defaults):
             if known:
                 known.close()
-            known = self._workspaces[key] = Workspace(root, defaults, self._seen)
+            known = self._workspaces[key] = Workspace(root, defaults, self._seen, self._queries)
         return known
 
 

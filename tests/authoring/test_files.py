@@ -194,3 +194,17 @@ def test_clean_refuses_what_is_not_disposable(duck, target):
     with pytest.raises(SqlmagicError):
         duck.project.clean()
     assert (duck.root / "target/x").exists() and (duck.root / "models/m.sql").exists()
+
+
+def test_a_python_model_is_previewed_and_saved_as_one(duck):
+    code = 'def model(dbt, session):\n    return dbt.ref("a").assign(b=2)\n'
+    duck.models(a="select 1 as a")
+    assert duck.project.model("p", code, python=True).values.tolist() == [[1, 2]]
+    assert (duck.root / "models/p.py").read_text() == code == duck.project.load("p")
+    with pytest.raises(SqlmagicError, match="Add --python"):
+        duck.project.model("p", "select 1")
+    with pytest.raises(SqlmagicError, match="is a SQL model"):
+        duck.project.model("a", code, python=True)
+    with pytest.raises(SqlmagicError, match="line 2"):
+        duck.project.model("p", code.replace("b=2", "b=1 / 0"), python=True)
+    assert duck.project.load("p") == code

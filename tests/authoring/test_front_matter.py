@@ -81,3 +81,8 @@ def test_a_fault_in_either_or_a_failed_write_saves_neither(duck, schema, monkeyp
     with pytest.raises(SqlmagicError, match="disk is full"):
         duck.project.model("m", new)
     assert schema.read_bytes() == before and duck.project.load("m") == CELL
+
+
+def test_a_misspelt_key_is_saved_with_a_warning(duck, caplog):
+    duck.project.model("m", CELL.replace("data_tests", "data_test"))
+    assert "data_test" in caplog.text

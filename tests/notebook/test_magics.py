@@ -85,10 +85,9 @@ def test_a_scratch_query_reads_frames_and_a_model_is_told_how_to(shared_kernel, 
 
     model = "%%model m\nselect * from Sales"
     error = kernel.fail(model).error
-    assert "'Sales' is a DataFrame" in error and "promote" not in error
+    assert "'Sales' is a DataFrame" in error
     assert not (site.root / "models/m.sql").exists()
-    (site.root / "seeds").mkdir()
-    kernel.run(error[error.index("Sales.to_csv") : error.index(", and select")])
+    kernel.run(error.split("`")[1])
     assert "2 rows" in kernel.run(model.replace("Sales", "{{ ref('Sales') }}")).printed
 
 

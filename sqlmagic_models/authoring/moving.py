@@ -1,0 +1,125 @@
+"""Plans the edits that give a model or seed another name or folder."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from sqlmagic_models.authoring.batches import Batch
+from sqlmagic_models.authoring.destinations import MACRO, stem_of
+from sqlmagic_models.authoring.entries import SECTION_OF
+from sqlmagic_models.authoring.journal import Journal
+from sqlmagic_models.authoring.yaml_spans import root_span
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.execution.table_names import JINJA, goes_by
+from sqlmagic_models.nodes import MODEL, Node
+from sqlmagic_models.parsing.definitions import DEFINED_KINDS
+from sqlmagic_models.parsing.inputs import Inputs, file_text
+from sqlmagic_models.parsing.manifest import manifest
+from sqlmagic_models.parsing.packages import resource_files, root_name
+from sqlmagic_models.parsing.profiles import PROJECT_FILE
+
+_IGNORE_FILE = ".dbtignore"
+# Inside a quoted YAML value, a quote is doubled or escaped.
+_QUOTE = r"""(?:''|\\"|['"])"""
+
+
+def with_renamed_refs(text: str, path: str, package: str, old: str, new: str) -> str:
+    ref = re.compile(
+        rf"(\bref\s*\(\s*(?:{_QUOTE}{re.escape(package)}{_QUOTE}\s*,\s*)?{_QUOTE})"
+        rf"{re.escape(old)}(?={_QUOTE}\s*,?\s*\))"
+    )
+
+    def renamed(part: str) -> str:
+        return ref.sub(lambda found: found[1] + new, part)
+
+    def in_tag(tag: re.Match[str]) -> str:
+        is_bare = re.fullmatch(r"\{\{-?\s*ref\s*\([^()]*\)\s*\}\}", tag[0]) and ref.search(tag[0])
+        alias = goes_by(text, tag.start(), old) if is_bare and old != new else None
+        return renamed(tag[0]) + (f" as {alias}" if alias else "")
+
+    return JINJA.sub(in_tag, text) if path.endswith(".sql") else renamed(text)
+
+
+def following_moves(inputs: Inputs, text: str, path: str) -> str:
+    """An old cell's text, with its refs to what has been moved since."""
+    for old, new in Journal(inputs.root).moves():
+        if not (inputs.root / old).exists():
+            text = with_renamed_refs(text, path, root_name(inputs), stem_of(old), stem_of(new))
+    return text
+
+
+def plan_move(inputs: Inputs, batch: Batch, node: Node, to: str) -> None:
+    old, new = node.name, stem_of(to)
+    batch.move(node.file, to)
+    for path in dict.fromkeys(_files(inputs)) if old != new else ():
+        if old in (file_text(inputs, path) or ""):
+            path = to if path == node.file else path
+            text = with_renamed_refs(batch.text(path), path, node.package, old, new)
+            if path == PROJECT_FILE:
+                text = _with_renamed_key(text, (SECTION_OF[node.resource_type], *node.fqn), new)
+            batch.put(path, text.encode())
+            if path.endswith((".yml", ".yaml")) and path != PROJECT_FILE:
+                batch.edit_yaml(path, lambda values: _rename_entries(values, node, new))
+
+
+def _files(inputs: Inputs) -> Iterator[str]:
+    yield PROJECT_FILE
+    for kind in (*DEFINED_KINDS, MACRO, "properties"):
+        endings = {"properties": (".yml", ".yaml"), MODEL: (".sql", ".py")}.get(kind, (".sql",))
+        yield from (file.file for file in resource_files(inputs, root_name(inputs), kind, endings))
+
+
+def _rename_entries(values: dict[str, Any], node: Node, new: str) -> None:
+    for section, key in ((SECTION_OF[node.resource_type], "name"), ("unit_tests", "model")):
+        for item in values.get(section) or ():
+            if isinstance(item, dict) and item.get(key) == node.name:
+                item[key] = new
+
+
+def _with_renamed_key(text: str, keys: tuple[str, ...], new: str) -> str:
+    """For the configs that dbt_project.yml gives to the node by name."""
+    span, member = root_span(text), None
+    for key in keys:
+        if not (member := span.get(key) if span else None):
+            return text
+        span = member.value
+    assert member
+    return text[: member.start] + text[member.start :].replace(keys[-1], new, 1)
+
+
+def checked_move(inputs: Inputs, batch: Batch, node: Node, to: str) -> list[str]:
+    """Raises if the move would break a node. Gives the warnings that it deserves."""
+    before = manifest(inputs)
+    # An overlay cannot take a file away, but it can have it ignored.
+    pattern = re.sub(r"[\[\]*?\\]", r"\\\g<0>", node.original_file_path)
+    ignored = f"{file_text(inputs, _IGNORE_FILE) or ''}\n/{pattern}\n"
+    with inputs.overlay(batch.overlay | {_IGNORE_FILE: ignored}):
+        after = manifest(inputs)
+    broken = {each.file for each in before.nodes.values() if each.problem}
+    broken |= {to} if node.file in broken else set()
+    for each in after.nodes.values():
+        if each.problem and each.file not in broken:
+            cause = f"The move would break '{each.label}', so nothing was moved."
+            raise each.problem.changed(message=f"{cause} {each.problem.message}")
+    if len(after.nodes) < len(before.nodes):
+        raise SqlmagicError(
+            "The move would leave a test or other node disabled, so nothing was moved.",
+            hint=f"Look for refs to '{node.name}' that Jinja computes, and for configs of"
+            f" {posixpath.dirname(to)}.",
+        )
+    moved = next((each for each in after.nodes.values() if each.file == to), node)
+    warnings = [warning for warning in after.warnings if warning not in before.warnings]
+    keys = node.config.keys() | moved.config.keys()
+    if changed := sorted(k for k in keys if node.config.get(k) != moved.config.get(k)):
+        warnings.append(f"In its new place, these configs differ: {', '.join(changed)}.")
+    if node.has_relation and moved.relation != node.relation:
+        warnings.append(
+            f"If {node.relation} was built, it stays, with its rows."
+            f" Build the new one with: %dbt build {moved.label}+"
+        )
+    if moved.name != node.name and node.name in (file_text(inputs, "selectors.yml") or ""):
+        warnings.append(f"selectors.yml mentions '{node.name}', and was left as it is.")
+    return warnings

@@ -1,0 +1,178 @@
+"""Plans the files that make a scratch query, and all that it reads, part of the project."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from sqlmagic_models import frames, sqltext
+from sqlmagic_models.authoring.batches import Batch
+from sqlmagic_models.authoring.destinations import destination
+from sqlmagic_models.authoring.entries import Entry, named, yaml_file_for
+from sqlmagic_models.authoring.frame_seeds import frame_seed
+from sqlmagic_models.authoring.guard import Decision, Verdict
+from sqlmagic_models.authoring.scratch import Scratch
+from sqlmagic_models.authoring.sources import FileRead, Sources, call_for, find_table
+from sqlmagic_models.authoring.yaml_edits import dumped, edited, values_of
+from sqlmagic_models.compilation.runtime import Runtime
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.execution.rows import Extent, fetch
+from sqlmagic_models.execution.table_names import TableName, table_names
+from sqlmagic_models.nodes import MODEL, SEED
+from sqlmagic_models.relations import quote
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MOST_FILE_ROWS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Planned:
+    kind: str
+    name: str
+    path: str
+    rows: pa.Table  # that the node must give
+    decision: Decision
+    origin: object  # two things of one name must be the same thing
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether its file has moved on since it was promoted with this very text."""
+        return self.decision.verdict is Verdict.OLDER
+
+
+@dataclass
+class Promotion:
+    runtime: Runtime
+    batch: Batch
+    folder: str
+    # By name, each after those that it reads.
+    planned: dict[str, Planned] = field(default_factory=dict)
+    _sources: dict[str, Sources] = field(default_factory=dict)
+
+    def add(self, scratch: Scratch) -> None:
+        if scratch.sql is None:
+            self.add_seed(scratch.name, scratch.rows)
+            return
+        if getattr(self.planned.get(scratch.name), "origin", None) == (origin := _origin(scratch)):
+            return
+        for read in scratch.reads.values():
+            self.add(read)
+        path = self._path(MODEL, scratch.name)
+        sql = self._model_sql(scratch, scratch.sql, posixpath.dirname(path))
+        self._refuse_namesake(scratch.name)
+        decision = self.batch.save(path, sql, lambda: path)
+        self.planned[scratch.name] = Planned(
+            MODEL, scratch.name, path, scratch.rows, decision, origin
+        )
+
+    def add_seed(self, name: str, rows: pa.Table) -> None:
+        seed = frame_seed(name, rows)
+        if getattr(self.planned.get(name), "origin", None) == seed:
+            return
+        self._refuse_namesake(name)
+        path = self._path(SEED, name)
+        decision = self.batch.save(path, seed.csv, lambda: path, exact=True)
+        if decision.verdict is not Verdict.OLDER:
+            types = self._save_types(name, path, seed.column_types)
+            decision = types if types.verdict is Verdict.OLDER else decision
+        self.planned[name] = Planned(SEED, name, path, rows, decision, seed)
+
+    def _save_types(self, name: str, path: str, column_types: dict[str, str]) -> Decision:
+        file = yaml_file_for(self.runtime.inputs, "seeds", name, posixpath.dirname(path))
+        entry, text = Entry(file, "seeds", name), self.batch.text(file)
+
+        def read(text: str) -> str | None:
+            types = ((entry.values(text) or {}).get("config") or {}).get("column_types")
+            return dumped(dict(sorted(types.items(), key=str))) if isinstance(types, dict) else None
+
+        own: dict[str, Any] = named(values := values_of(text, file), "seeds", name)
+        own["config"] = (own.get("config") or {}) | {"column_types": column_types}
+        part = f"The column_types of '{name}'"
+        return self.batch.save_part(file, part, read, edited(text, values, file), lambda: path)
+
+    def _path(self, kind: str, name: str) -> str:
+        return destination(self.runtime.inputs, kind, posixpath.join(self.folder, name))
+
+    def _refuse_namesake(self, name: str) -> None:
+        if name.lower() in map(str.lower, self.planned):
+            raise SqlmagicError(
+                f"'{name}' stood for two different things in these queries.",
+                hint="Give each query and DataFrame a name of its own, and run the cells again.",
+            )
+
+    def _model_sql(self, scratch: Scratch, sql: str, folder: str) -> str:
+        """As typed, but for the names of tables, and a final semicolon, which dbt cannot take."""
+        sources = self._sources.setdefault(folder, Sources(self.runtime.inputs, self.batch, folder))
+        pieces, copied, unseen = [], 0, set(scratch.reads)
+        for table in table_names(sql):
+            alias = table.parts[-1] if table.is_qualifier else ""
+            if len(table.parts) == 1 and table.spelled[0] in scratch.reads:
+                call: str | None = f"ref({table.spelled[0]!r})"
+                unseen.discard(table.spelled[0])
+            elif table.parts:
+                call = self._table_call(scratch.name, table, sources)
+            else:
+                read = FileRead(sql[table.start : table.end], self.runtime.inputs.root)
+                call = self._file_call(read, sources)
+                alias = quote(read.name) if re.search(rf"\b{read.name}\.(?!\w+')", sql) else ""
+            if call:
+                named_as = f" as {alias}" if alias and not table.has_alias else ""
+                pieces += [sql[copied : table.start], f"{{{{ {call} }}}}{named_as}"]
+                copied = table.end
+        for name in unseen:
+            raise SqlmagicError(
+                f"'{scratch.name}' reads '{name}' through Jinja, where no ref() can be put.",
+                hint=f"Write `from {name}` in its SQL, and run the cell again.",
+            )
+        sql = "".join(pieces) + sql[copied:]
+        for last in list(sqltext.tokens(sql))[-1:]:
+            sql = sql[: last.start()] + sql[last.end() :] if last[0] == ";" else sql
+        return sql.removesuffix("\n") + "\n"
+
+    def _table_call(self, reader: str, table: TableName, sources: Sources) -> str | None:
+        with self.runtime.warehouse.connection() as connection:
+            if not (relation := find_table(connection, table)):
+                return None
+            known = sources.known(relation, folds_case=connection.capabilities.folds_quoted_names)
+        if known and known.label == reader:
+            raise SqlmagicError(
+                f"'{reader}' reads the {known.resource_type} of that name, which it would replace.",
+                hint="Give the query another name with -o.",
+            )
+        database = self.runtime.warehouse.target.database
+        return call_for(known) if known else sources.table(relation, str(database))
+
+    def _file_call(self, read: FileRead, sources: Sources) -> str | None:
+        """A file outside the project would be missing from a clone, so its rows come along."""
+        if not read.file or re.search(r"\{[{%#]", read.written):
+            return None
+        if read.is_outside_project:
+            name = f"raw_{read.name}"  # a DataFrame that was read from it often has its stem
+            if (rows := self._rows_for_seed(read)) is not None:
+                self.add_seed(name, rows)
+                return f"ref({name!r})"
+            self.runtime.reporter.say(
+                f"{read.file} does not fit in a seed, so it stays where it is, as a source.",
+                "warn",
+            )
+        return sources.file(read)
+
+    def _rows_for_seed(self, read: FileRead) -> pa.Table | None:
+        with suppress(SqlmagicError), self.runtime.warehouse.connection() as connection:
+            query = f"select * from {read.location}"
+            rows = frames.narrowed(fetch(connection, query, Extent(max_rows=_MOST_FILE_ROWS)))
+            frame_seed(read.name, rows)
+            return rows
+        return None
+
+
+def _origin(scratch: Scratch) -> object:
+    """Equal for a cell that was run twice on the same variables."""
+    if scratch.sql is None:
+        return scratch.rows
+    return scratch.sql, [_origin(read) for read in scratch.reads.values()]

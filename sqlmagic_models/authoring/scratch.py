@@ -1,0 +1,44 @@
+"""What a kernel remembers of its named scratch queries, so that they can be read and promoted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from sqlmagic_models import frames
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True, eq=False)
+class Scratch:
+    """A variable's rows, as they were when a query read them or gave them."""
+
+    name: str
+    rows: pa.Table
+    sql: str | None = None  # None for a DataFrame that no query gave
+    reads: Mapping[str, Scratch] = field(default_factory=dict)
+    warehouse: str = ""  # the type of the one that gave the rows
+
+    def readable(self, warehouse: str) -> pa.Table:
+        """Numbers that one warehouse passed as text mean nothing to another."""
+        if self.sql is None or warehouse == self.warehouse:
+            return frames.narrowed(self.rows)
+        return frames.to_arrow(self.name, frames.to_frame(self.rows))
+
+
+Queries = dict[str, Scratch]
+
+
+def look_up(name: str, queries: Queries, namespace: Mapping[str, Any]) -> Scratch | None:
+    """A query's result stands for the query only until Python changes or replaces it."""
+    query = queries.get(name)
+    if name not in namespace:
+        return query
+    if not frames.is_frame(frame := namespace[name]):
+        return None
+    if query and frames.to_frame(query.rows).equals(frame):
+        return query
+    return Scratch(name, frames.to_arrow(name, frame))

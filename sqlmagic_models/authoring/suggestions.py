@@ -1,0 +1,132 @@
+"""The tests that a node's columns pass today, and how they are added to its YAML."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from sqlmagic_models.authoring.batches import Batch
+from sqlmagic_models.authoring.entries import SECTION_OF, named, yaml_file_for
+from sqlmagic_models.authoring.profiles import Profile, is_key_like, is_moment
+from sqlmagic_models.authoring.sources import call_for
+from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.nodes import REFERABLE, SOURCE, Node
+from sqlmagic_models.parsing.inputs import Inputs
+from sqlmagic_models.parsing.packages import root_name
+from sqlmagic_models.relations import Column
+from sqlmagic_models.warehouses import Connection
+
+Test = str | dict[str, Any]
+
+_JINJA_MARK = re.compile(r"\{[{%#]")
+# dbt puts a value between quotes as it is, after it has rendered it, and called what looks like
+# a call. Text that would not stay itself gets no test.
+_UNSAFE_VALUE = re.compile(r"['\\\r\n]|\{[{%#]|^\s*(env_var|ref|var|source|doc)\s*\(")
+_RESERVED_ON_POSTGRES = frozenset(
+    {"authorization", "binary", "collation", "concurrently", "cross", "current_schema", "freeze"}
+    | {"full", "ilike", "inner", "is", "isnull", "join", "left", "like", "natural", "notnull"}
+    | {"outer", "overlaps", "right", "similar", "tablesample", "verbose", "system_user"}
+)
+
+
+def name_of(test: Test) -> str:
+    return test if isinstance(test, str) else str(test.get("test_name") or next(iter(test), ""))
+
+
+def suggested_tests(
+    connection: Connection, table: str, profile: Profile, others: list[Node]
+) -> Iterator[Test]:
+    """`others` are the nodes that a column might point at."""
+    column = profile.column
+    if not profile.filled or _JINJA_MARK.search(column.name):
+        return
+    if profile.distinct == profile.filled > 1 and _could_identify(column):
+        yield "unique"
+    if profile.filled == profile.rows:
+        yield "not_null"
+    if relationship := _relationship(connection, table, column, others):
+        yield {"relationships": {"arguments": relationship}}
+    elif 0 < 2 * len(profile.values) <= profile.filled and not any(
+        map(_UNSAFE_VALUE.search, profile.values)
+    ):
+        yield {"accepted_values": {"arguments": {"values": sorted(profile.values)}}}
+
+
+def _could_identify(column: Column) -> bool:
+    """That amounts all differ is chance."""
+    if column.is_integer():
+        return bool(
+            re.search(r"(id|key|number|code|year|(\b|_)(no?|num|nr|pk))$", column.name.lower())
+        )
+    return is_key_like(column) or is_moment(column)
+
+
+def _relationship(
+    connection: Connection, table: str, column: Column, others: list[Node]
+) -> dict[str, str] | None:
+    """`customer_id` may point at a unique `id` or `customer_id` of `customers`, or the like."""
+    found = re.fullmatch(r"(\w+)_(?:id|key)", column.name.lower())
+    if not found or not is_key_like(column):
+        return None
+    thing = re.compile(rf"(\w+_)?({found[1]}(e?s)?|{found[1].removesuffix('y')}ies)")
+    fitting = (n for n in others if thing.fullmatch(n.name.lower()) and n.has_relation)
+    for node in sorted(fitting, key=lambda n: (n.resource_type not in REFERABLE, len(n.name))):
+        for key in connection.columns(node.relation):
+            is_alike = key.is_integer() if column.is_integer() else key.dtype == column.dtype
+            if key.name.lower() not in ("id", found[0]) or not is_alike:
+                continue
+            [(holds,)] = connection.execute(
+                f"select count({key.quoted}) = count(distinct {key.quoted}) and not exists ("
+                f"select 1 from (select {column.quoted} as id from {table}) as child"
+                f" where child.id is not null and not exists (select 1 from {node.relation}"
+                f" as parent where parent.{key.quoted} = child.id)) from {node.relation}"
+            ).rows
+            if holds:
+                return {
+                    "to": call_for(node),
+                    "field": key.quoted if _needs_quotes(key.name) else key.name,
+                }
+    return None
+
+
+def _needs_quotes(name: str) -> bool:
+    from sqlglot import Dialect
+
+    reserved = Dialect.get_or_raise("duckdb").generator_class.RESERVED_KEYWORDS
+    is_plain = re.fullmatch(r"[a-z_][a-z\d_]*", name)
+    return not is_plain or name in reserved or name in _RESERVED_ON_POSTGRES
+
+
+def add_to_yaml(inputs: Inputs, batch: Batch, node: Node, tests: dict[str, list[Test]]) -> None:
+    """Only adds: a column keeps its description, and any test of the same name."""
+    if node.package != root_name(inputs) or node.version is not None:
+        cause = "has versions" if node.version is not None else f"belongs to {node.package}"
+        raise SqlmagicError(f"'{node.label}' {cause}, so its YAML is not edited from here.")
+    is_source = node.resource_type == SOURCE
+    section = "sources" if is_source else SECTION_OF[node.resource_type]
+
+    def add(values: dict[str, Any]) -> None:
+        entry = named(values, section, node.fqn[-2] if is_source else node.name)
+        entry = named(entry, "tables", node.name) if is_source else entry
+        spelled = {
+            str(each["name"]).lower(): str(each["name"]) for each in entry.get("columns") or ()
+        }
+        for name, suggested in tests.items():
+            if _JINJA_MARK.search(name):
+                continue
+            if name.lower() not in spelled and _needs_quotes(name):
+                named(entry, "columns", name)["quote"] = True
+            column = named(entry, "columns", spelled.get(name.lower(), name))
+            key = "tests" if "tests" in column else "data_tests"
+            held = column.get(key) or []
+            if new := [test for test in suggested if name_of(test) not in map(name_of, held)]:
+                column[key] = [*held, *new]
+                if column["name"] == name and _needs_quotes(name):
+                    column.setdefault("quote", True)
+
+    folder = posixpath.dirname(node.file)
+    batch.edit_yaml(
+        node.file if is_source else yaml_file_for(inputs, section, node.name, folder), add
+    )

@@ -1,0 +1,155 @@
+"""The tables and files that a query names, and where in its text it names them.
+
+This reads tokens, not a syntax tree, so that it also works on SQL with Jinja in it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from sqlmagic_models import sqltext
+
+JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
+_NAME = re.compile(r'[^\W\d][\w$]*|".+"', re.DOTALL)
+_READER = re.compile(r"read_\w+|parquet_scan")
+_BEFORE_TABLE = frozenset({"from", "join", "pivot", "unpivot", "describe", "summarize", "table"})
+_AFTER_TABLES = frozenset(
+    {"select", "where", "group", "order", "having", "qualify", "window", "limit", "set"}
+    | {"union", "intersect", "except", "returning", "values", "with", ";"}
+)
+_AFTER_UNALIASED = _AFTER_TABLES | {
+    *("", ",", ")", "on", "using", "join", "left", "right", "full", "inner", "cross", "natural"),
+    *("asof", "positional", "semi", "anti", "offset", "fetch", "tablesample", "pivot", "unpivot"),
+}
+_NO_TABLE = _BEFORE_TABLE | {"select", "with", "values", "lateral", "only"}
+_FUNCTIONS_WITH_FROM = frozenset({"extract", "substring", "trim", "overlay"})
+
+
+@dataclass(frozen=True, slots=True)
+class TableName:
+    start: int
+    end: int
+    parts: tuple[str, ...]  # as written; none for a file
+    has_alias: bool
+    # Columns are written as `name.column`, so whatever replaces the name must go by it.
+    is_qualifier: bool
+
+    @property
+    def spelled(self) -> tuple[str, ...]:
+        """Without quotes, and in the writer's letter case."""
+        return tuple(p[1:-1].replace('""', '"') if p.startswith('"') else p for p in self.parts)
+
+    @property
+    def folded(self) -> tuple[str, ...]:
+        """As the warehouse reads it."""
+        pairs = zip(self.parts, self.spelled, strict=True)
+        return tuple(name.lower() if name == part else name for part, name in pairs)
+
+
+@dataclass
+class _Bracket:
+    opener: str = ""  # the word before it
+    among_tables: bool = False
+    among_ctes: bool = False
+    is_recursive: bool = False
+    defining: str = ""  # a CTE hides a table only after its own body, unless it is recursive
+    ctes: set[str] = field(default_factory=set)
+
+
+def table_names(sql: str) -> Iterator[TableName]:
+    """Not those of its own CTEs."""
+    found, words = _words(sql)
+    qualifiers = {words[i].strip('"') for i in range(len(found)) if _qualifies(words, i)}
+    brackets = [_Bracket()]
+    for index, token in enumerate(found):
+        word, before, here = words[index], words[index - 1], brackets[-1]
+        follows = _follows_keyword(words, index, here) or (
+            before in (",", "(") and here.among_tables
+        )
+        if follows and word not in _NO_TABLE and (extent := _extent(words, index)):
+            last, is_file = extent
+            parts = () if is_file else tuple(t[0] for t in found[index : last + 1 : 2])
+            is_cte = len(parts) == 1 and any(word.strip('"') in each.ctes for each in brackets)
+            is_made_by_jinja = not is_file and JINJA.search(sql, token.start(), found[last].end())
+            if not is_cte and not is_made_by_jinja:
+                has_alias = words[last + 1] not in _AFTER_UNALIASED
+                is_qualifier = not is_file and words[last].strip('"') in qualifiers
+                yield TableName(token.start(), found[last].end(), parts, has_alias, is_qualifier)
+        if word in ("(", "[", "{"):
+            brackets.append(_Bracket(before, follows and word == "("))
+        elif word in (")", "]", "}") and len(brackets) > 1:
+            if brackets.pop().opener in ("as", "materialized") and brackets[-1].among_ctes:
+                brackets[-1].ctes.add(brackets[-1].defining)
+        elif word == "with" and words[index + 1] not in ("ordinality", "time"):
+            here.among_ctes, here.among_tables = True, False
+            here.is_recursive = words[index + 1] == "recursive"
+        elif here.among_ctes and before in ("with", "recursive", ",") and word != "recursive":
+            here.defining = word.strip('"')
+            here.ctes.update([here.defining] * here.is_recursive)
+        elif word == "from" and _follows_keyword(words, index + 1, here):
+            here.among_tables, here.among_ctes = True, False
+        elif word in _AFTER_TABLES and word != "with" and before not in (".", "as"):
+            here.among_tables = here.among_ctes = False
+            if word == ";":
+                here.ctes.clear()
+
+
+def goes_by(sql: str, start: int, name: str) -> str | None:
+    """How columns spell `name`, if they name by it the table that the Jinja at `start` gives."""
+    found, words = _words(sql)
+    at = next((index for index, token in enumerate(found) if token.start() == start), None)
+    if (
+        not at
+        or words[at - 1] not in ("from", "join", ",")
+        or words[at + 1] not in _AFTER_UNALIASED
+    ):
+        return None
+    uses = (t[0] for i, t in enumerate(found) if _qualifies(words, i))
+    return next((word for word in uses if word.strip('"').lower() == name.lower()), None)
+
+
+def _words(sql: str) -> tuple[list[re.Match[str]], list[str]]:
+    """The tokens, and their text in lower case, with room to look past either end."""
+    found = list(sqltext.tokens(JINJA.sub(_masked, sql)))
+    return found, [*(token[0].lower() for token in found), "", ""]
+
+
+def _masked(jinja: re.Match[str]) -> str:
+    """An expression stands for some value, which no name can be mistaken for."""
+    return ("0" if jinja[0].startswith("{{") else " ") * len(jinja[0])
+
+
+def _qualifies(words: list[str], index: int) -> bool:
+    return words[index + 1] == "." and words[index - 1] != "."
+
+
+def _follows_keyword(words: list[str], index: int, here: _Bracket) -> bool:
+    if index == 0:
+        return False
+    before, earlier = words[index - 1], words[index - 2]
+    if before == "from":
+        return earlier != "distinct" and here.opener not in _FUNCTIONS_WITH_FROM
+    # `using (id)` lists columns; `delete ... using other` names a table.
+    return (
+        before in _BEFORE_TABLE or (before == "using" and words[index] not in ("(", "sample"))
+    ) and earlier != "."
+
+
+def _extent(words: list[str], first: int) -> tuple[int, bool] | None:
+    """The last word of the name that starts here, and whether it is a file's."""
+    word, last = words[first], first
+    if word.startswith("'"):
+        return first, True
+    if _READER.fullmatch(word) and words[first + 1] == "(":
+        depth = 0
+        for last in range(first + 1, len(words)):
+            depth += (words[last] == "(") - (words[last] == ")")
+            if not depth:
+                return last, True
+        return None
+    while words[last + 1] == "." and words[last + 2]:
+        last += 2
+    is_name = all(map(_NAME.fullmatch, words[first : last + 1 : 2]))
+    return (last, False) if is_name and words[last + 1] != "(" else None

@@ -1,0 +1,64 @@
+"""`describe` counts in the warehouse, and the tests that it saves pass."""
+
+ORDERS = """
+select n as id, n % 2 + 1 as customer_id, n as shop_id,
+  case when n < 4 then 'new' else 'yes' end as "Status",
+  case when n < 4 then 'it''s' else '{' || '{ x }}' end as "order",
+  cast(case n when 1 then null when 2 then 'nan' when 3 then '0' else '8' end as float8) as amount,
+  date '2024-01-01' + cast(n as int) as day, cast('{}' as json) as extra, cast(null as int) as blank
+from generate_series(1, 6) as t(n)
+"""
+YAML = """\
+models:
+- name: orders  # ours
+  columns:
+  - name: ID
+    description: Mine.
+    tests: [{unique: {config: {severity: warn}}}]
+"""
+
+
+def test_the_profile_and_the_tests_that_it_saves(site):
+    pair = "select 1 as id union all select 2"
+    site.models(orders=ORDERS, stg_customers=pair, shops=pair)
+    site.write({"models/s.yml": YAML})
+    site.project.run("stg_customers shops")
+    found = site.project.describe("orders").set_index("column")
+    assert (site.root / "models/s.yml").read_text() == YAML
+    assert found.tests.to_dict() == {
+        "id": "unique, not_null",
+        "customer_id": "not_null, relationships",
+        "shop_id": "unique, not_null",
+        "Status": "not_null, accepted_values",
+        "order": "not_null",
+        "amount": "",
+        "day": "unique, not_null",
+        "extra": "not_null",
+        "blank": "",
+    }
+    assert list(found.loc["amount", ["nulls", "distinct", "histogram"]]) == [1, 3, "▃      █"]
+    assert list(found.loc["day", ["type", "min", "max"]]) == ["date", "2024-01-02", "2024-01-07"]
+
+    site.project.describe("orders", save=True)
+    saved = (site.root / "models/s.yml").read_text()
+    assert saved.startswith(YAML.replace("}}}]", "}}}, not_null]"))
+    assert list(site.project.build("orders").status) == ["success"] + ["pass"] * 12
+    site.project.describe("orders", save=True)
+    assert (site.root / "models/s.yml").read_text() == saved
+    site.project.undo("orders")
+    assert (site.root / "models/s.yml").read_text() == YAML
+
+
+def test_an_earlier_cell_does_not_take_saved_tests_away(duck):
+    cell = "---\ndescription: One.\n---\nselect 1 as id"
+    duck.project.model("m", cell)
+    duck.project.describe("m", save=True)
+    duck.project.model("m", cell)
+    assert "not_null" in duck.project.load("m")
+
+
+def test_a_source_is_described_in_its_own_table(duck):
+    duck.sql("create table t as select 1 as id")
+    duck.write({"models/s.yml": {"sources": [{"name": "main", "tables": [{"name": "t"}]}]}})
+    duck.project.describe("source:main.t", save=True)
+    assert list(duck.project.test().name) == ["source_not_null_main_t_id"]

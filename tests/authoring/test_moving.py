@@ -1,0 +1,89 @@
+"""`mv` keeps the project whole, and `history` follows a file."""
+
+import logging
+
+import pytest
+
+from sqlmagic_models import SqlmagicError
+
+CHILD = 'select old.id, \'ref("old")\' as s from {{ ref(\'old\') }} join {{ ref( "shop", "old" ) }} o using (id)\n'
+YAML = """\
+models:
+  - name: 'old'  # the old one
+    columns: [{name: id, data_tests: [unique]}]
+  - name: child
+    columns:
+      - name: id
+        data_tests:
+          - relationships: {arguments: {to: 'ref(''old'')', field: id}}
+unit_tests:
+  - {name: one, model: old, given: [], expect: {rows: [{id: 1}]}}
+"""
+
+
+def contents(site):
+    found = (path for top in ("models", "macros") for path in (site.root / top).rglob("*.*"))
+    return {path.relative_to(site.root).as_posix(): path.read_text() for path in found}
+
+
+def test_refs_yaml_and_configs_follow_and_undo_brings_all_back(duck):
+    duck.configure({"models": {"shop": {"old": {"+materialized": "table"}}}})
+    duck.models(old="select 1 as id", child=CHILD, older="from {{ pick() }}")
+    macro = "{% macro pick() %}{{ return(ref('old')) }}{% endmacro %}"
+    duck.write({"models/s.yml": YAML, "macros/pick.sql": macro})
+    before = contents(duck)
+    duck.project.mv("old", "new")
+    after = contents(duck)
+    assert after["models/s.yml"] == YAML.replace("'old'", "'new'").replace(": old", ": new")
+    assert after["models/child.sql"] == CHILD.replace("'old') }}", "'new') }} as old").replace(
+        ', "old"', ', "new"'
+    )
+    assert len(duck.project.build()) == 6
+    assert duck.relations() == {"main.new": "table", "main.child": "view", "main.older": "view"}
+    duck.project.undo("new")
+    assert contents(duck) == before
+
+
+def test_running_the_old_cells_again_changes_nothing(duck, caplog):
+    def run_all():
+        duck.project.model("a/old", "---\ndescription: x\n---\nselect 1 as id")
+        duck.project.run()
+        assert len(duck.project.model("child", CHILD)) == 1
+        duck.project.mv("old", "b/new")
+        return contents(duck)
+
+    first = run_all()
+    with caplog.at_level(logging.INFO):
+        assert run_all() == first
+    assert "models/b/new.sql" in first and "'old' was moved to models/b/new.sql" in caplog.text
+    with pytest.raises(SqlmagicError, match="was moved to"):
+        duck.project.load("old")
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"),
+    [
+        ({"models/new.sql": "select 2"}, "exists already"),
+        ({"models/x/new.sql": "select 2"}, "would break"),
+        ({"seeds/new.csv": "a\n1\n"}, "would break"),
+        ({"models/c.sql": "from {{ ref('ol' ~ 'd') }}"}, "would break 'c'"),
+    ],
+)
+def test_a_move_that_would_do_harm_is_refused(duck, other, cause):
+    duck.write({"models/old.sql": "select 1"} | other)
+    before = contents(duck)
+    with pytest.raises(SqlmagicError, match=cause):
+        duck.project.mv("old", "new")
+    assert contents(duck) == before
+
+
+def test_history_lists_each_version_across_a_move(duck):
+    duck.project.model("old", "select 1")
+    duck.project.model("old", "select 2")
+    duck.project.mv("old", "new")
+    steps = duck.project.history("new")
+    assert [(duck.root / path).read_text()[-1] for path in steps.kept_in] == ["1", "2", "2"]
+    assert list(steps.current) == [False, True, True]
+    duck.project.undo("new")
+    duck.project.undo("old")
+    assert contents(duck) == {"models/old.sql": "select 1"}

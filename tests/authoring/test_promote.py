@@ -1,0 +1,172 @@
+"""Scratch queries become models that give the same rows, or nothing is written."""
+
+import pandas as pd
+import pytest
+
+from sqlmagic_models import SqlmagicError
+from sqlmagic_models.execution.table_names import table_names
+
+SALES = {"Sales": pd.DataFrame({"shop": [1, 1, 2], "amount": [0.1, 0.2, 4.0]})}
+TOTALS = "-- from Sales\nselect  Sales.shop, sum(amount) as total, 'from Sales' as s\nFROM Sales group by 1;"
+NAMED = """\
+with shops as (select * from raw.shops)
+select s.name, total, k.n
+from totals join shops s on s.id = totals.shop, main.kept k, {{ ref('kept') }} as again
+"""
+
+
+def files(site):
+    found = (path for top in ("models", "seeds") for path in (site.root / top).rglob("*.*"))
+    return {path.relative_to(site.root).as_posix(): path.read_text() for path in found}
+
+
+@pytest.mark.parametrize(
+    ("sql", "names"),
+    [
+        ("select a, b from x, y.z w join (u cross join v) using (id) order by a, b", "x y.z u v"),
+        ("with x as (select * from x), y as (from x) select * from x, y, z", "x z"),
+        ("with recursive x(n) as (select 1 union select n from x) table x", ""),
+        ("select * from (with x as (select 1) select * from x) q, x", "x"),
+        ("select extract(year from x), a is distinct from x, b from y", "y"),
+        ("from x join y on x.a in (b, c) and d = [e, f], z, lateral unnest(g)", "x y z"),
+        ("from x join y on a is not distinct from b, (select c, d from z)", "x y z"),
+        (
+            "{# from a #} from {{ ref('b') }}, c {% if x %} join \"D\" {% endif %} -- from e",
+            'c "D"',
+        ),
+        ("from {{ s }}.a, raw.{{ t }}, b_{{ n }}", ""),
+        ("from 'a.csv' a, read_csv('b', x = f(1)), range(3)", "'a.csv' read_csv('b', x = f(1))"),
+    ],
+)
+def test_the_tables_that_a_query_names(sql, names):
+    assert " ".join(sql[name.start : name.end] for name in table_names(sql)) == names
+
+
+def test_a_chain_becomes_a_seed_a_source_and_models_and_is_undone(site):
+    project = site.project
+    site.sql("create schema raw; create table raw.shops as select 1 as id, 'Ada' as name")
+    project.model("kept", "select 7 as n", build=True)
+    before = files(site)
+    project.query(TOTALS, SALES, out="totals")
+    scratch = project.query(NAMED, out="named")
+
+    planned = project.promote("named", to="mart", dry_run=True)
+    assert files(site) == before and len(site.relations()) == 2
+    assert project.promote("named", to="mart").equals(planned)
+    written = files(site)
+    assert set(written) - set(before) == set(planned.path)
+    assert written["models/mart/totals.sql"] == TOTALS.replace(
+        "FROM Sales", "FROM {{ ref('Sales') }} as Sales"
+    ).replace(";", "\n")
+    assert written["models/mart/named.sql"] == (
+        NAMED.replace("raw.shops", "{{ source('raw', 'shops') }}")
+        .replace("from totals", "from {{ ref('totals') }} as totals")
+        .replace("main.kept k", "{{ ref('kept') }} k")
+    )
+    pd.testing.assert_frame_equal(project.ref("named"), scratch)
+    assert set(project.promote("named", to="mart").change) == {"none"}
+    project.undo("named")
+    assert files(site) == before
+    project.promote("named", to="mart")
+    assert files(site) == written
+
+
+def test_after_promotion_a_query_still_reads_the_variable_and_not_its_table(site):
+    for amount in (1, 2):
+        site.project.query("select * from df", {"df": pd.DataFrame({"n": [amount]})}, out="a")
+        assert list(site.project.query("select n from a", out="b").n) == [amount]
+        site.project.promote("b")
+        assert site.rows("b") == [(amount,)]
+
+
+def test_a_result_that_python_changed_is_a_frame(duck):
+    a = duck.project.query("select 1 as n", out="a")
+    a["n"] += 1
+    duck.project.query("from a", {"a": a}, out="b")
+    duck.project.promote("b")
+    assert files(duck)["seeds/a.csv"] == "n\n2\n"
+
+
+def test_other_rows_leave_no_file_and_no_relation(site):
+    site.project.query("select shop, random() as luck from Sales", SALES, out="q")
+    with pytest.raises(SqlmagicError, match="other rows: the column 'luck'"):
+        site.project.promote("q")
+    assert files(site) == {} and site.relations() == {}
+    site.project.promote("q", unchecked=True)
+    assert len(site.rows("q")) == 3
+
+
+def test_a_raw_table_is_never_replaced(site):
+    site.sql("create table orders as select 1 as id union all select 2")
+    site.project.query("select * from main.orders where id = 1", out="orders")
+    for attempt in (site.project.promote, lambda n: site.project.seed(n, frame=SALES["Sales"])):
+        with pytest.raises(SqlmagicError, match="would replace it"):
+            attempt("orders")
+    assert files(site) == {} and site.rows("orders") == [(1,), (2,)]
+
+
+def test_an_edit_in_a_cell_is_kept_while_the_seed_follows_its_frame(duck):
+    duck.project.query("from Sales", SALES, out="q")
+    duck.project.promote("q")
+    duck.project.model("q", edit := "select shop from {{ ref('Sales') }}")
+    duck.project.query("from Sales", {"Sales": SALES["Sales"].head(1)}, out="q")
+    duck.project.promote("q")
+    assert duck.rows("q") == [(1,)]
+    duck.project.query("from Sales where shop = 1", SALES, out="q")
+    with pytest.raises(SqlmagicError, match="changed elsewhere") as raised:
+        duck.project.promote("q")
+    assert files(duck)["models/q.sql"] == edit and len(duck.rows("Sales")) == 1
+    duck.project.promote("q", overwrite=raised.value.hint.split("--overwrite ")[1].split()[0])
+    assert len(duck.rows("q")) == 2
+
+
+def test_what_was_moved_is_not_promoted_again(duck):
+    duck.project.query("select 1 as n", out="q")
+    duck.project.promote("q")
+    duck.project.mv("q", "better")
+    duck.project.promote("q")
+    assert list(files(duck)) == ["models/better.sql"]
+
+
+def test_a_declared_source_is_used_and_extended(duck):
+    duck.sql(
+        "create schema raw; create table raw.a as select 1 x; create table raw.b as select 2 y"
+    )
+    text = "sources:\n- name: app  # ours\n  schema: raw\n  tables:\n  - {name: first, identifier: a}\n"
+    duck.write({"models/s.yml": text})
+    duck.project.query("from RAW.A, shop.raw.b", out="q")
+    duck.project.promote("q")
+    assert files(duck) == {
+        "models/s.yml": text + "  - name: b\n",
+        "models/q.sql": "from {{ source('app', 'first') }}, {{ source('app', 'b') }}\n",
+    }
+
+
+def test_a_file_outside_the_project_becomes_a_seed_and_one_inside_a_source(duck, monkeypatch):
+    monkeypatch.chdir(duck.root.parent)
+    duck.write({"../out.csv": "a\n1\n", "data/in.csv": "b\n2\n"})
+    duck.project.query(
+        "select out.a, b from 'out.csv', read_csv('data/in.csv', types={'b': 'text'})", out="q"
+    )
+    duck.project.promote("q")
+    (duck.root.parent / "out.csv").unlink()
+    duck.project.build()
+    assert duck.project.ref("q").values.tolist() == [[1, "2"]]
+    assert "source('files', 'in')" in files(duck)["models/q.sql"]
+
+
+@pytest.mark.parametrize(
+    ("queries", "cause"),
+    [
+        ({"p": "select 1"}, "no scratch query"),
+        ({"q": "from {{ 'Sales' }}"}, "through Jinja"),
+        ({"sales": "from Sales", "q": "from sales"}, "two different things"),
+        ({"q": "select 1; select 2"}, "one query"),
+    ],
+)
+def test_what_cannot_be_promoted_says_why(duck, queries, cause):
+    for name, sql in queries.items():
+        duck.project.query(sql, SALES, out=name)
+    with pytest.raises(SqlmagicError, match=cause):
+        duck.project.promote("q")
+    assert files(duck) == {}
