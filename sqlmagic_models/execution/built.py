@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import graphlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -70,7 +70,7 @@ class Ancestry:
         return cls(inputs, {key: nodes[key] for key in order}, parents)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Entry:
     """The last build of a relation, or the last time that a test passed."""
 
@@ -89,24 +89,58 @@ class Entry:
     keeps_older_rows: bool = False
 
 
+class Entries(MutableMapping[str, Entry]):
+    """By `record_key`. They are a line of JSON each, so that a preview decodes only its own."""
+
+    def __init__(self, text: str) -> None:
+        lines = (line.rstrip(",").partition(": ") for line in text.split("\n")[1:-1])
+        self._written = {key.strip('"'): written for key, _, written in lines}
+        number = self._written.pop("commands", "")
+        # How many have been numbered. Without that, the entries' own numbers mean nothing.
+        self.commands = int(number) if number.isdecimal() else 0
+        if not number.isdecimal():
+            self._written.clear()
+
+    def __getitem__(self, key: str) -> Entry:
+        try:
+            return Entry(**json.loads(self._written[key]))
+        except (ValueError, TypeError):
+            raise KeyError(key) from None
+
+    def __setitem__(self, key: str, entry: Entry) -> None:
+        self._written[key] = json.dumps(vars(entry))
+
+    def __delitem__(self, key: str) -> None:
+        del self._written[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._written)
+
+    def __len__(self) -> int:
+        return len(self._written)
+
+    def text(self) -> str:
+        lines = (f'"{key}": {written}' for key, written in self._written.items())
+        return "{\n" + ",\n".join([*lines, f'"commands": {self.commands}']) + "\n}"
+
+
 class BuiltRecord:
     def __init__(self, root: Path, target: Target) -> None:
         place = [target.settings.get(field) for field in ("type", "path", "host", "port")]
         self._root = root
         self._path = root / STATE_FOLDER / "built" / f"{digest(place)}.json"
 
-    def read(self) -> dict[str, Entry]:
-        """By `record_key`."""
+    def read(self) -> Entries:
         try:
-            return {k: Entry(**each) for k, each in json.loads(self._path.read_bytes()).items()}
-        except (OSError, ValueError, TypeError, AttributeError):
-            return {}
+            return Entries(self._path.read_text("utf-8"))
+        except (OSError, ValueError):
+            return Entries("")
 
     @contextmanager
-    def editing(self) -> Iterator[dict[str, Entry]]:
+    def editing(self) -> Iterator[Entries]:
         with locked_state(self._root):
             yield (entries := self.read())
-            write_atomically(self._path, json.dumps(entries, default=vars).encode(), durable=False)
+            write_atomically(self._path, entries.text().encode(), durable=False)
 
     def note_edited(self, node: Node) -> None:
         """For a table that someone else built, which nothing would otherwise show to be behind."""
@@ -165,22 +199,20 @@ class BuildLog:
         done = {r.node.unique_id: r.node for r in ran if r.status in (SUCCESS, PASS, WARN)}
         ancestry = Ancestry.of(inputs, done.values())
         with BuiltRecord(inputs.root, target).editing() as entries:
-            number = 1 + max((entry.built_in for entry in entries.values()), default=0)
+            entries.commands = number = entries.commands + 1
             held: dict[str, str] = {}
             for key, node in ancestry.nodes.items():
                 slot = record_key(node)
+                entry = entries.get(slot)
                 if key in done:
                     parents = [(ancestry.nodes[p], held[p]) for p in ancestry.parents[key]]
-                    entries[slot] = self._entry(node, parents, entries.get(slot), number)
-                held[key] = (
-                    entries[slot].signature
-                    if slot in entries
-                    else _signature(node, (held[parent] for parent in ancestry.parents[key]))
-                )
+                    entries[slot] = entry = self._entry(node, parents, entry, number)
+                above = (held[parent] for parent in ancestry.parents[key])
+                held[key] = entry.signature if entry else _signature(node, above)
             # A late hook or batch can fail after the relation has changed.
             for slot in (record_key(r.node) for r in ran if r.node.unique_id not in done):
                 if slot in entries:
-                    entries[slot].doubt = "its last build failed"
+                    entries[slot] = replace(entries[slot], doubt="its last build failed")
 
     def _entry(
         self, node: Node, parents: Sequence[tuple[Node, str]], before: Entry | None, number: int

@@ -169,3 +169,14 @@ def test_errors_name_the_cause(duck):
     duck.models(m="{{ config(materialized='ephemeral') }} select 1")
     with pytest.raises(SqlmagicError, match="is ephemeral"):
         duck.project.diff("m")
+
+
+def test_a_python_parent_and_a_very_wide_model(site):
+    code = "import pandas\ndef model(dbt, session):\n    return pandas.DataFrame({{'n': [{}]}})\n"
+    site.write({"models/py.py": code.format(1)})
+    wide = ", ".join(f"0 as c{number}" for number in range(120))
+    site.models(m=TABLE + f"select {wide}, n from {{{{ ref('py') }}}}")
+    site.project.run()
+    site.write({"models/py.py": code.format(2)})
+    assert rows(site.project.diff("m", key="c0").iloc[:, :5]) == [("changed", "n", 0, 1, 2)]
+    assert site.rows("py") == [(1,)]

@@ -125,6 +125,17 @@ def test_what_others_built_is_unknown_and_is_built_again(duck):
     assert status(duck) == {}
 
 
+@pytest.mark.parametrize("damage", [lambda text: text[:-20], lambda text: text.replace("u", "x")])
+def test_a_damaged_record_only_makes_things_unknown(duck, damage):
+    duck.models(a="select 1 as n")
+    duck.project.run()
+    [record] = (duck.root / ".sqlmagic/built").iterdir()
+    record.write_text(damage(record.read_text()))
+    assert status(duck)["a"].startswith("unknown")
+    duck.project.run(changed=True)
+    assert status(duck) == {}
+
+
 def test_a_partial_or_failed_build_is_not_current(duck):
     duck.models(a=TABLE + "select 1 as n", b=TABLE + reading("a"))
     duck.project.run("a")
