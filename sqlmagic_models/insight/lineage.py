@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from sqlmagic_models.compilation.compiler import compile_node
 from sqlmagic_models.compilation.run_scope import Manner, cte_of
 from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.errors import SqlmagicError, UnreachableError, suggest
 from sqlmagic_models.execution.materializations.seed import seed_of
-from sqlmagic_models.graph.dag import Dag
 from sqlmagic_models.insight.columns import REST, Origins, Table, trace, untraced
 from sqlmagic_models.nodes import REFERABLE, SEED, SNAPSHOT, SOURCE, Node
 from sqlmagic_models.warehouses import Connection
+
+if TYPE_CHECKING:
+    from sqlmagic_models.graph.dag import Dag
 
 UNKNOWN = "unknown"
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.execution.built import (
@@ -17,9 +18,11 @@ from sqlmagic_models.execution.built import (
 from sqlmagic_models.execution.ingredients import changed_uses, ingredients, plain_name
 from sqlmagic_models.execution.preview import existence
 from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.graph.dag import Dag
 from sqlmagic_models.nodes import MODEL, REFERABLE, SEED, SOURCE, Node
 from sqlmagic_models.relations import Relation
+
+if TYPE_CHECKING:
+    from sqlmagic_models.graph.dag import Dag
 
 BROKEN = "broken"
 UNBUILT = "unbuilt"
