@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import posixpath
 import re
+import textwrap
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,18 +34,20 @@ SECTION_OF = {MODEL: "models", SEED: "seeds", SNAPSHOT: "snapshots", ANALYSIS: "
 NEW_FILE = "version: 2\n"
 
 # A rule of dashes above SQL is a comment, so only a `key:` between two of them counts.
-_FRONT_MATTER = re.compile(
-    r"\s*---[ \t]*\n((?:[ \t]*(?:#.*)?\n)*[ \t]*[\"']?\w[\w-]*[\"']? *:(?s:.*?)\n)---[ \t]*$\n?",
-    re.M,
-)
+_OPENING = r"\s*---[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n)*[ \t]*[\"']?\w[\w-]*[\"']? *:(?!:))"
+_FRONT_MATTER = re.compile(rf"{_OPENING}((?s:.*?)\n)---[ \t]*$\n?", re.M)
 
 
 def split_front_matter(cell: str) -> tuple[str | None, str]:
     """The YAML between `---` lines at the top, if there is any, and the rest."""
     if not (found := _FRONT_MATTER.match(cell)):
+        if opening := re.match(_OPENING, cell):
+            place = Place(CELL, opening[0].count("\n"))
+            raise SqlmagicError("This front matter never ends.", place, hint="Put `---` below it.")
         return None, cell
     load_mapping("\n" * cell.count("\n", 0, found.start(1)) + found[1], CELL)
-    return found[1], cell[found.end() :]
+    is_indented = found[1].startswith(" ")
+    return textwrap.dedent(found[1]) if is_indented else found[1], cell[found.end() :]
 
 
 def yaml_file_for(inputs: Inputs, section: str, name: str, folder: str) -> str:

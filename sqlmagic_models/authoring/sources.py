@@ -24,7 +24,7 @@ from sqlmagic_models.relations import Relation, literal
 from sqlmagic_models.warehouses import Connection
 
 _FILES_SOURCE = "files"
-_SYSTEM_SCHEMAS = ("information_schema", "pg_catalog")
+_SYSTEM_SCHEMAS = frozenset({"information_schema", "pg_catalog"})
 
 
 def call_for(node: Node) -> str:
@@ -36,8 +36,10 @@ def call_for(node: Node) -> str:
 
 def find_table(connection: Connection, name: TableName) -> Relation | None:
     """Where the warehouse finds it, unless it is one of the warehouse's own."""
-    [(database, *schemas)] = connection.execute("select current_database(), current_schema()").rows
     *qualifiers, table = name.folded
+    if not _SYSTEM_SCHEMAS.isdisjoint(qualifiers):
+        return None
+    [(database, *schemas)] = connection.execute("select current_database(), current_schema()").rows
     if not qualifiers:
         schemas += [s for (s,) in connection.execute("select unnest(current_schemas(false))").rows]
     places = {

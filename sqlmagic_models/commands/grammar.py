@@ -15,7 +15,6 @@ from sqlmagic_models.commands.outcomes import Outcome
 from sqlmagic_models.errors import SqlmagicError, suggest
 
 
-
 class PythonValue(str):
     """A word such as `$params`, which stands for a value from the notebook."""
 

@@ -59,7 +59,7 @@ def _variables(call: Call, reads: dict[str, Scratch]) -> Variables:
         reads[name] = found
         return found.readable(call.target.type)
 
-    return Variables(has, read, Journal(call.workspace.root).promoted)
+    return Variables(has, read, Journal(call.workspace.root).promoted, bool(call["out"]))
 
 
 def scratch_query(call: Call, sql: str) -> Outcome:

@@ -48,6 +48,10 @@ _ALL_ROWS = Extent(max_rows=0)
 def promote(call: Call) -> Outcome:
     """Make a scratch query a model, and what it reads models, seeds and sources."""
     folder, name = split_name(MODEL, posixpath.join(call["to"], call["name"]))
+    if call.door.is_shell:
+        raise SqlmagicError(
+            "A shell keeps no scratch queries. Promote in a notebook, or in Python."
+        )
     queries = call.workspace.queries
     if not (scratch := queries.get(name) or look_up(name, queries, call.door.namespace)):
         raise SqlmagicError(
@@ -285,17 +289,28 @@ def _build_and_compare(
         models = [nodes[each.name].unique_id for each in planned if each.kind == MODEL]
         report = _build(call, [*behind(call.runtime, nodes[last.name]), *models])
         if compares:
-            _compare(call, last, reading_node(call, nodes[last.name]), ROUNDING)
+            node = nodes[last.name]
+            _compare(
+                call, last, node if _accumulates(call, node) else reading_node(call, node), ROUNDING
+            )
     return report
 
 
 def _build(call: Call, keys: list[str]) -> Report:
     nodes = [call.dag.nodes[key] for key in dict.fromkeys(keys)]
-    built = [node for node in nodes if not node.is_ephemeral]
+    built = [node for node in nodes if not node.is_ephemeral and not _accumulates(call, node)]
     report = run_nodes(call, built) if built else Report([])
     if report.error:
         raise report.error.changed(hint="No file was written.")
     return report
+
+
+def _accumulates(call: Call, node: Node) -> bool:
+    """An incremental model that has rows is only previewed: a build would add to them."""
+    if node.materialized != "incremental":
+        return False
+    with call.runtime.warehouse.connection() as connection:
+        return connection.find(node.relation) is not None
 
 
 def _compare(call: Call, planned: Planned, node: Node, tolerance: float) -> None:

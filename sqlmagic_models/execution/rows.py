@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
@@ -17,6 +18,7 @@ from sqlmagic_models.execution.table_names import table_names
 from sqlmagic_models.nodes import SEED
 from sqlmagic_models.relations import quote
 from sqlmagic_models.warehouses import Connection
+from sqlmagic_models.warehouses.base import retyping
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 PREVIEW_ROWS = 100
 MAX_ROWS = 5_000_000
 
+_SQL_TYPES = b"sqlmagic_types"
 _MISSING_TABLE = re.compile(r'(?:Table with name|relation) "?(.+?)"? does not exist')
 
 
@@ -79,6 +82,8 @@ class Variables:
     read: Callable[[str], pa.Table]
     # A table of one of these names was made from the variable, and so does not hide it.
     promoted: Callable[[], Collection[str]]
+    # This query's result will be one of them.
+    gains_result: bool = False
 
 
 def scratch_rows(compiled: Compiled, extent: Extent, variables: Variables) -> pa.Table | None:
@@ -105,12 +110,27 @@ def scratch_rows(compiled: Compiled, extent: Extent, variables: Variables) -> pa
             if _is_table(compiled, name) and variable not in variables.promoted():
                 scope.say(f"Read the table {name}, not the DataFrame of that name.", "warn")
             else:
-                exposed.enter_context(connection.expose(name, variables.read(variable)))
+                exposed.enter_context(connection.expose(name, rows := variables.read(variable)))
+                _restore_types(connection, name, rows)
         for number, sql in enumerate(runnable, 1):
             if number == len(runnable) and _gives_rows(sql):
-                return fetch(connection, sql, extent)
+                rows = fetch(connection, sql, extent)
+                is_postgres = scope.runtime.warehouse.target.type == "postgres"
+                if variables.gains_result and is_postgres and is_plain_query(sql):
+                    types = [column.data_type for column in connection.describe(sql)]
+                    rows = rows.replace_schema_metadata({_SQL_TYPES: json.dumps(types)})
+                return rows
             connection.execute(sql)
     return None
+
+
+def _restore_types(connection: Connection, name: str, rows: pa.Table) -> None:
+    """Postgres gives json, uuid, enums and the like as text, and never casts them back itself."""
+    if types := json.loads((rows.schema.metadata or {}).get(_SQL_TYPES, "[]")):
+        columns = connection.describe(f"select * from {quote(name)}")
+        for column, kind in zip(columns, types, strict=True):
+            if column.dtype in ("text", "text[]") and kind not in (column.dtype, "record"):
+                connection.execute(f"alter table pg_temp.{quote(name)} {retyping(column, kind)}")
 
 
 def _gives_rows(statement: str) -> bool:

@@ -170,3 +170,24 @@ def test_what_cannot_be_promoted_says_why(duck, queries, cause):
     with pytest.raises(SqlmagicError, match=cause):
         duck.project.promote("q")
     assert files(duck) == {}
+
+
+def test_a_query_reads_an_earlier_one_with_its_types(site):
+    first = """select cast('{"a": 1}' as json) as j, sum(cast(2 as bigint)) as s, (1, 2) as r"""
+    site.project.query(first, out="a")
+    second = "select j ->> 'a' as a, s * 2 as s from a"
+    assert site.project.query(second, out="b").values.tolist() == [["1", 4]]
+
+
+def test_the_warehouse_s_own_tables_are_no_sources(site):
+    site.project.query(sql := "select 1 as n from information_schema.schemata limit 1\n", out="q")
+    site.project.promote("q")
+    assert files(site) == {"models/q.sql": sql}
+
+
+def test_promoting_again_adds_no_rows_to_an_incremental_model(duck):
+    duck.configure({"models": {"+materialized": "incremental"}})
+    duck.project.query("select 1 as n", out="q")
+    duck.project.promote("q")
+    duck.project.promote("q")
+    assert duck.rows("q") == [(1,)]

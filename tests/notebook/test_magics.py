@@ -141,6 +141,8 @@ def test_compile_is_highlighted_and_markup_stays_text(kernel, duck):
         ("%%model m\n---\ndescription: x\n---\nselect\nnope", ["this cell, line 6: nope"]),
         ("%%model m\n---\ndescription: x\na: b: c\n---\nselect 1", ["YAML", "this cell, line 4"]),
         ("%%model m\n---\nmeta: {}\ncolumns: x\n---\nselect 1", ["a list", "this cell, line 4"]),
+        ("%%model m\n---\ndescription: x\nselect 1", ["never ends", "this cell, line 2"]),
+        ("%%model m\n---\n  data_tests: [nope]\n---\nselect 1", ["'nope'", "this cell, line 3"]),
         ("%%model m\nselect 1; select 2", ["one query"]),
         ("%%model\nselect 1", ["Expected [FOLDER/]NAME"]),
         ("%%dbt\nselect 1;\nselect\nnope", ["this cell, line 4: nope"]),
