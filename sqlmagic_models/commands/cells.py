@@ -278,7 +278,9 @@ def _save(call: Call, kind: str) -> Outcome:
             unsaved[entry.path] = decode(whole.encode(), entry.path)
             first, rule = entry.line(whole), cell.count("\n", 0, cell.index("---")) + 1
             stretches[entry.path] = range(first, first + front_matter.count("\n") + 1), rule - first
-    known = _warnings(call) if kind == YAML or entry else None
+    # Warnings take a parse of the whole project, so only a change to YAML looks for new ones.
+    changes_yaml = any(changed.endswith((".yml", ".yaml")) for changed in batch.changed)
+    known = _warnings(call) if changes_yaml else None
     with inputs.overlay(unsaved), _blaming_cell(stretches):
         node = checked_node(inputs, kind, path, name)
         if entry:

@@ -6,6 +6,7 @@ import pytest
 
 from sqlmagic_models import Project, SqlmagicError
 from sqlmagic_models.authoring import batches
+from sqlmagic_models.parsing import file_nodes
 
 CELL = "---\n# why\ndescription: One.\ncolumns:\n  - name: id\n    data_tests: [unique]\n---\nselect 1 as id\n"
 OTHERS = b"# ours\r\nmodels:\r\n-   name: 'other'   # stays\r\n"
@@ -86,3 +87,21 @@ def test_a_fault_in_either_or_a_failed_write_saves_neither(duck, schema, monkeyp
 def test_a_misspelt_key_is_saved_with_a_warning(duck, caplog):
     duck.project.model("m", CELL.replace("data_tests", "data_test"))
     assert "data_test" in caplog.text
+
+
+def test_only_a_change_to_yaml_parses_other_models(duck, schema, monkeypatch):
+    parsed, evaluate = set(), file_nodes._evaluate
+
+    def counting(inputs, node, *rest):
+        parsed.add(node.name)
+        return evaluate(inputs, node, *rest)
+
+    monkeypatch.setattr(file_nodes, "_evaluate", counting)
+    duck.models(other="select {{ 1 + 1 }}", parent="select {{ 1 + 2 }} as id")
+    sql = "from {{ ref('parent') }}\n"
+    with Project(duck.root) as cold:
+        cold.model("m", sql)
+        cold.model("m", CELL.replace("select 1 as id\n", sql))
+        assert parsed == {"m", "parent"}
+        cold.model("m", CELL.replace("One.", "Two."))
+        assert "other" in parsed
