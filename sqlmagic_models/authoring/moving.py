@@ -13,13 +13,13 @@ from sqlmagic_models.authoring.entries import SECTION_OF
 from sqlmagic_models.authoring.journal import Journal
 from sqlmagic_models.authoring.yaml_spans import root_span
 from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.execution.table_names import JINJA, goes_by
 from sqlmagic_models.nodes import MODEL, Node
 from sqlmagic_models.parsing.definitions import DEFINED_KINDS
 from sqlmagic_models.parsing.inputs import Inputs, file_text
 from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.parsing.packages import resource_files, root_name
 from sqlmagic_models.parsing.profiles import PROJECT_FILE
+from sqlmagic_models.table_names import JINJA, goes_by
 
 _IGNORE_FILE = ".dbtignore"
 # Inside a quoted YAML value, a quote is doubled or escaped.

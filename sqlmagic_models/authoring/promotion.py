@@ -20,9 +20,9 @@ from sqlmagic_models.authoring.yaml_edits import dumped, edited, values_of
 from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.rows import Extent, fetch
-from sqlmagic_models.execution.table_names import TableName, table_names
 from sqlmagic_models.nodes import MODEL, SEED
 from sqlmagic_models.relations import quote
+from sqlmagic_models.table_names import TableName, table_names
 
 if TYPE_CHECKING:
     import pyarrow as pa

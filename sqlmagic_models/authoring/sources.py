@@ -16,11 +16,11 @@ from sqlmagic_models.authoring.batches import Batch
 from sqlmagic_models.authoring.destinations import stem_of
 from sqlmagic_models.authoring.entries import named, yaml_file_for
 from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.execution.table_names import TableName
 from sqlmagic_models.nodes import REFERABLE, SOURCE, Node
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.relations import Relation, literal
+from sqlmagic_models.table_names import TableName
 from sqlmagic_models.warehouses import Connection
 
 _FILES_SOURCE = "files"

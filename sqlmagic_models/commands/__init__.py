@@ -14,13 +14,24 @@ from sqlmagic_models.commands import (
     projects,
     promoting,
     reading,
+    versions,
 )
 from sqlmagic_models.commands.grammar import Verb
 
 VERBS: Mapping[str, Verb] = MappingProxyType(
     {
         verb.name: verb
-        for module in (projects, packages, building, reading, inspecting, changes, promoting, cells)
+        for module in (
+            projects,
+            packages,
+            building,
+            reading,
+            inspecting,
+            changes,
+            promoting,
+            versions,
+            cells,
+        )
         for verb in vars(module).values()
         if isinstance(verb, Verb)
     }

@@ -1,4 +1,4 @@
-"""The verbs that move text between cells and files."""
+"""The cells: a scratch query, and those that are checked, previewed and saved as files."""
 
 from __future__ import annotations
 
@@ -6,16 +6,13 @@ import contextlib
 import functools
 import keyword
 import posixpath
-import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
 from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from sqlmagic_models.authoring.batches import Batch
 from sqlmagic_models.authoring.checks import check_entry, checked_node
 from sqlmagic_models.authoring.destinations import (
     KINDS,
@@ -23,18 +20,21 @@ from sqlmagic_models.authoring.destinations import (
     YAML,
     cell_name,
     destination,
-    find_file,
     stem_of,
 )
 from sqlmagic_models.authoring.entries import SECTION_OF, Entry, split_front_matter, yaml_file_for
-from sqlmagic_models.authoring.guard import SHORT_HASH, Decision, Guard, GuardedFile, Verdict
-from sqlmagic_models.authoring.history import recorded_paths, version_of
-from sqlmagic_models.authoring.journal import Journal
+from sqlmagic_models.authoring.guard import Decision, Verdict
 from sqlmagic_models.authoring.moving import following_moves
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
+from sqlmagic_models.commands.guarding import (
+    OVERWRITE,
+    entry_title,
+    new_batch,
+    own_entry,
+)
 from sqlmagic_models.commands.options import FULL_REFRESH, NO_RAISE, ROWS, argument, flag, value
-from sqlmagic_models.commands.outcomes import Listing, Loaded, Outcome
+from sqlmagic_models.commands.outcomes import Outcome
 from sqlmagic_models.commands.previews import limit_option, preview_node, scratch_query, shown
 from sqlmagic_models.commands.reading import WRITE, own_tests
 from sqlmagic_models.commands.running import run_nodes
@@ -49,7 +49,6 @@ from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.properties import entries_named
-from sqlmagic_models.storage import STATE_FOLDER, locked_state, read_if_there
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -61,11 +60,6 @@ def _variable(context: click.Context, option: click.Parameter, name: str | None)
     return name
 
 
-OVERWRITE = value(
-    "--overwrite",
-    metavar="HASH",
-    help="Replace this version of the file, which was changed elsewhere.",
-)
 _TEXT = value("--text", hidden=True, default="", help="")
 _PREVIEWING = (
     value(
@@ -117,130 +111,6 @@ def save(call: Call) -> Outcome:
     return _save(call, call["kind"])
 
 
-@verb("load", argument("name"), takes_cell=True)
-def load(call: Call) -> Outcome:
-    """Load a file into this cell, to edit and save it again."""
-    try:
-        kind, path = find_file(call.inputs, call["name"])
-    except SqlmagicError:
-        _refuse_moved(call)
-        raise
-    magic = "%%model" if kind == MODEL else f"%%dbt {kind}"
-    body = _guarded(call, kind, path).load()
-    entry = _own_entry(call, kind, path)
-    if entry and (front_matter := entry.front_matter(new_batch(call).text(entry.path))):
-        with locked_state(call.workspace.root):
-            _entry_guard(call, entry).note("loaded", front_matter.encode())
-        body = f"---\n{front_matter}---\n{body}"
-    language = " --python" if path.endswith(".py") else ""
-    return Loaded(f"{magic} {shlex.quote(cell_name(call.inputs, kind, path))}{language}", body)
-
-
-def _own_entry(call: Call, kind: str, path: str) -> Entry | None:
-    """Not that of a versioned model, which all its files share."""
-    section, name = SECTION_OF.get(kind, ""), stem_of(path)
-    found = entries_named(call.inputs, root_name(call.inputs), section, name)
-    is_own = len(found) == 1 and found[0].keys[1] == name
-    return Entry(found[0].file.file, section, name) if is_own else None
-
-
-def _part(entry: Entry) -> str:
-    return f"The entry of '{entry.name}'"
-
-
-def new_batch(call: Call, *, promoting: bool = False) -> Batch:
-    return Batch(call.workspace.root, call.workspace.seen, call["overwrite"], promoting=promoting)
-
-
-def say_changes(
-    call: Call, batch: Batch, words: Sequence[str] = ("Created", "Saved", "Removed")
-) -> None:
-    """`words` are for a file that is new, one that differs, and one that is gone."""
-    if not batch.changed:
-        call.say("The files are unchanged.")
-    for path, content in batch.changed.items():
-        if content is None:
-            call.say(f"{words[2]} {path}.")
-        elif batch.is_new(path):
-            call.say(f"{words[0]} {path}.")
-        else:
-            call.say(f"{words[1]} {path}.\n{batch.diff(path)}")
-
-
-@verb("undo", argument("name"))
-def undo(call: Call) -> Outcome:
-    """Bring back the version of a file before its last save.
-
-    Files that were written together come back together. Repeat it to go further back.
-    """
-    if (batch := new_batch(call)).undo(stem_of(call["name"])):
-        say_changes(call, batch, ("Restored", "Restored", "Removed"))
-        return Outcome()
-    kind, path = _file_with_history(call)
-    diff, kept = _guarded(call, kind, path).undo()
-    call.say(f"Restored {path}.\n{diff}")
-    if kept:
-        call.say(
-            f"The version that it replaced is kept in {kept.relative_to(call.workspace.root)}."
-        )
-    return Outcome()
-
-
-@verb("history", argument("name"))
-def history(call: Call) -> Outcome:
-    """List the saved versions of a file, and of its YAML entry, oldest first."""
-    root, (kind, path) = call.workspace.root, _file_with_history(call)
-    held: dict[str, tuple[Guard, bytes | None]] = {}
-    held["file"] = _guarded(call, kind, path), read_if_there(root / path)
-    if entry := _own_entry(call, kind, path):
-        front_matter = entry.front_matter(new_batch(call).text(entry.path)) or ""
-        held["entry"] = _entry_guard(call, entry), front_matter.encode()
-    records = [
-        {
-            "time": datetime.fromisoformat(step.time),
-            "of": part,
-            "action": step.action,
-            "version": step.version[:SHORT_HASH],
-            "current": content is not None and step.version == version_of(content),
-            "kept_in": f"{STATE_FOLDER}/versions/{step.version}",
-        }
-        for part, (guard, content) in held.items()
-        for step in guard.steps()
-    ]
-    records.sort(key=lambda record: str(record["time"]))
-    lines = [f"{r['time']!s:.19}  {r['of']:5}  {r['action']:8}  {r['version']}" for r in records]
-    if not records:
-        call.say(f"No version of {path} has passed through a cell.")
-    return Listing(["time", "of", "action", "version", "current", "kept_in"], records, lines)
-
-
-def _file_with_history(call: Call) -> tuple[str, str]:
-    """Its kind and path. One that was deleted is found where a cell last saved it."""
-    try:
-        return find_file(call.inputs, call["name"])
-    except SqlmagicError:
-        ending, root = "/" + posixpath.splitext(call["name"])[0], call.workspace.root
-        for path in recorded_paths(root):
-            if f"/{posixpath.splitext(path)[0]}".endswith(ending):
-                _refuse_moved(call)
-                return MODEL, path
-        raise
-
-
-def _refuse_moved(call: Call) -> None:
-    if moved := Journal(call.workspace.root).whereabouts(name := stem_of(call["name"])):
-        raise SqlmagicError(f"'{name}' was moved to {moved[1]}.") from None
-
-
-def _entry_guard(call: Call, entry: Entry) -> Guard:
-    return Guard(call.workspace.root, entry.path, call.workspace.seen, str, _part(entry))
-
-
-def _guarded(call: Call, kind: str, path: str) -> GuardedFile:
-    name = functools.partial(cell_name, call.inputs, kind, path)
-    return GuardedFile(call.workspace.root, path, call.workspace.seen, name)
-
-
 def _refuse_misuse(call: Call, kind: str) -> None:
     if call["draft"] and call["build"]:
         raise SqlmagicError("A --draft is not saved, so it cannot be built.")
@@ -271,7 +141,9 @@ def _save(call: Call, kind: str) -> Outcome:
         whole = entry.with_front_matter(batch.text(entry.path), front_matter)
         kept = False
         if saves:
-            about = batch.save_part(entry.path, _part(entry), entry.front_matter, whole, title)
+            about = batch.save_part(
+                entry.path, entry_title(entry), entry.front_matter, whole, title
+            )
             said.append(_what_happened_to(entry, about))
             kept = about.verdict is Verdict.OLDER
         if not kept:
@@ -324,7 +196,7 @@ def _warnings(call: Call) -> tuple[str, ...]:
 
 
 def _entry_for(call: Call, kind: str, path: str) -> Entry:
-    if entry := _own_entry(call, kind, path):
+    if entry := own_entry(call, kind, path):
         return entry
     section, name = SECTION_OF.get(kind), stem_of(path)
     if not section or entries_named(call.inputs, root_name(call.inputs), section, name):

@@ -19,8 +19,8 @@ from sqlmagic_models.authoring.promotion import Planned, Promotion
 from sqlmagic_models.authoring.scratch import Scratch, look_up
 from sqlmagic_models.authoring.suggestions import Test, add_to_yaml, name_of, suggested_tests
 from sqlmagic_models.commands.call import Call
-from sqlmagic_models.commands.cells import OVERWRITE, new_batch, say_changes
 from sqlmagic_models.commands.grammar import verb
+from sqlmagic_models.commands.guarding import OVERWRITE, new_batch, say_changes
 from sqlmagic_models.commands.options import SELECTION, argument, flag, value
 from sqlmagic_models.commands.outcomes import Listing, Outcome, Overview, Report
 from sqlmagic_models.commands.previews import reading_node

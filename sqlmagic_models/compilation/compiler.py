@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import graphlib
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from sqlmagic_models.errors import Place, SqlmagicError, WarehouseError
 from sqlmagic_models.nodes import QUERY, Node, cycle_error
 from sqlmagic_models.parsing.file_nodes import template_of
 from sqlmagic_models.parsing.references import place_of
+from sqlmagic_models.table_names import goes_by
 from sqlmagic_models.templating.template import Template
 
 _LONGEST_ALIGNED = 2000  # lines; aligning texts is quadratic at worst
@@ -164,13 +166,23 @@ def _render(scope: RunScope) -> Compiled:
         template = (
             Template(node.raw_code) if is_scratch else template_of(scope.inputs, node.raw_code)
         )
-        return Compiled(
-            scope, template.render(scope, lambda line: place_of(scope.inputs, node, line))
-        )
+        body = template.render(scope, lambda line: place_of(scope.inputs, node, line))
+        return Compiled(scope, _under_own_names(body, scope.renamed))
     try:
         return Compiled(scope, scope.generic_test_sql(node.test))
     except SqlmagicError as error:
         raise error.at(place_of(scope.inputs, node)) from None
+
+
+def _under_own_names(sql: str, renamed: Mapping[str, str]) -> str:
+    """`orders.id` must still work where a CTE of another name stands in for the table `orders`."""
+    for cte, name in renamed.items():
+        if not re.search(rf"{re.escape(name)}\"?\s*\.", sql, re.IGNORECASE):
+            continue
+        for use in reversed(list(re.finditer(rf"{re.escape(cte)}(?![\w.])", sql))):
+            if alias := goes_by(sql, use.start(), name):
+                sql = f"{sql[: use.end()]} as {alias}{sql[use.end() :]}"
+    return sql
 
 
 def _refuse_cycle(rendered: dict[str, Compiled]) -> None:

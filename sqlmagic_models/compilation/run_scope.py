@@ -18,7 +18,7 @@ from sqlmagic_models.events import Level
 from sqlmagic_models.nodes import OPERATION, QUERY, SOURCE, Node, Ref, SourceRef
 from sqlmagic_models.parsing.node_scope import NodeConfig, NodeScope
 from sqlmagic_models.parsing.references import links, resolve
-from sqlmagic_models.relations import Relation
+from sqlmagic_models.relations import CTE_PREFIX, Relation
 from sqlmagic_models.warehouses import Connection
 
 
@@ -60,6 +60,8 @@ class RunScope(NodeScope):
         self.inlined: dict[str, Node] = {}
         # Parents that are read through a filter: the query of each, by the name of its CTE.
         self.filtered: dict[str, str] = {}
+        # The name of the table that each of those CTEs stands in for.
+        self.renamed: dict[str, str] = {}
         self.written: list[str] = []
         self._connect = connect
 
@@ -99,8 +101,14 @@ class RunScope(NodeScope):
             )
         if parent.is_ephemeral or parent.unique_id in self.manner.inlined:
             self.inlined[parent.unique_id] = parent
-            return self._read(parent, cte_of(parent))
-        return self._read(parent, self.runtime.relation(parent, self.connection))
+            return self.read_as(parent, self._read(parent, cte_of(parent)))
+        relation = self.runtime.relation(parent, self.connection)
+        return self.read_as(parent, self._read(parent, relation))
+
+    def read_as(self, parent: Node, relation: Relation) -> Relation:
+        if CTE_PREFIX in str(relation) and not parent.is_ephemeral:
+            self.renamed[str(relation)] = str(parent.relation.identifier)
+        return relation
 
     def _read(self, parent: Node, relation: Relation) -> Relation:
         if not (condition := self._filter(parent)):

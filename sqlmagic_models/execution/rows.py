@@ -14,9 +14,9 @@ from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.execution.effects import change_made_by, is_plain_query
 from sqlmagic_models.execution.stand_ins import stand_in
-from sqlmagic_models.execution.table_names import table_names
 from sqlmagic_models.nodes import SEED
 from sqlmagic_models.relations import quote
+from sqlmagic_models.table_names import table_names
 from sqlmagic_models.warehouses import Connection
 from sqlmagic_models.warehouses.base import retyping
 

@@ -71,7 +71,8 @@ class _FixtureScope(RunScope):
             self.filtered[name] = fixture_sql(
                 self._given[parent.unique_id], lambda: self._columns(parent), f"'{parent.label}'"
             )
-        return replace(self.runtime.relation(parent, self.connection), stand_in=name)
+        relation = self.runtime.relation(parent, self.connection)
+        return self.read_as(parent, replace(relation, stand_in=name))
 
     def _columns(self, parent: Node) -> Sequence[Column]:
         relation, connection = self.runtime.relation(parent, self.connection), self.connection()

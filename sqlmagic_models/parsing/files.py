@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from sqlmagic_models.errors import Place, SqlmagicError
 
 MAX_TEXT_BYTES = 32 * 2**20
+_SMALL_SEED_BYTES = 2**20
 # A file that changed this recently could change again without its timestamps moving.
 _SETTLED_NANOSECONDS = 2_000_000_000
 
@@ -54,7 +55,7 @@ class Files:
 
     def checksum(self, path: str) -> str | None:
         if path in self.overlay:
-            return hashlib.sha256(self.overlay[path].strip().encode()).hexdigest()
+            return _sum(self.overlay[path].encode())
         return self._read(_checksum, path)
 
     def below(self, folder: str) -> tuple[str, ...]:
@@ -103,9 +104,15 @@ def _text(location: str, path: str) -> str:
 
 def _checksum(location: str, path: str) -> str:
     with open(location, "rb") as file:
-        if os.path.getsize(location) > 2**20:
+        if os.path.getsize(location) > _SMALL_SEED_BYTES:
             return hashlib.file_digest(file, "sha256").hexdigest()
-        return hashlib.sha256(file.read().strip()).hexdigest()  # as dbt sums a small seed
+        return _sum(file.read())
+
+
+def _sum(content: bytes) -> str:
+    """dbt sums a small seed without the white space at its ends."""
+    is_small = len(content) <= _SMALL_SEED_BYTES
+    return hashlib.sha256(content.strip() if is_small else content).hexdigest()
 
 
 def _entries(location: str, folder: str) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -84,7 +84,6 @@ def test_types_follow_the_frame_but_never_replace_an_edit(duck):
     assert schema.read_text() == theirs and duck.rows("s") == [("01", 1.5)]
 
 
-@pytest.mark.xfail(reason="An overlay over 1 MiB gets another checksum than its file.")
 def test_a_seed_of_some_size_is_current_once_written(duck):
     duck.project.seed("s", frame=pd.DataFrame({"a": ["x" * 1000] * 1100}))
     assert duck.project.query("select count(*) as n from {{ ref('s') }}").n[0] == 1100

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from sqlmagic_models import SqlmagicError
-from sqlmagic_models.execution.table_names import table_names
+from sqlmagic_models.table_names import table_names
 
 SALES = {"Sales": pd.DataFrame({"shop": [1, 1, 2], "amount": [0.1, 0.2, 4.0]})}
 TOTALS = "-- from Sales\nselect  Sales.shop, sum(amount) as total, 'from Sales' as s\nFROM Sales group by 1;"

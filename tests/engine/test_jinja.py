@@ -295,3 +295,10 @@ def test_tests_in_the_style_of_old_packages_give_a_count(duck):
         "positive_zero_": 1,
         "positive_three_": 0,
     }
+
+
+@pytest.mark.parametrize("column", ["orders.id", '"orders".id', "{{ ref('orders') }}.id"])
+def test_columns_may_be_qualified_by_the_name_of_a_table_that_a_cte_stands_in_for(site, column):
+    site.models(orders="select 1 as id", user=f"select {column} from {{{{ ref('orders') }}}}")
+    assert site.project.show("user")["id"].tolist() == [1]
+    assert statuses(site.project.run(empty=True)) == {"orders": "success", "user": "success"}

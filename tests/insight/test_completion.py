@@ -61,7 +61,7 @@ def shop(tmp_path_factory):
 
 def finished(kernel, cell):
     code, cursor = cell.replace("|", ""), cell.index("|")
-    reply = kernel._client.complete(code, cursor, reply=True, timeout=60)["content"]
+    reply = kernel.complete(code, cursor)
     assert reply["status"] == "ok"
     start = code[: reply["cursor_start"]].rpartition("\n")[2]
     return [start + match for match in reply["matches"]]

@@ -142,6 +142,9 @@ class Kernel:
         """The value of an expression in the kernel. It must be made of Python literals."""
         return ast.literal_eval(self.run(f"print(repr({expression}))").printed)
 
+    def complete(self, code, cursor):
+        return self._client.complete(code, cursor, reply=True, timeout=60)["content"]
+
     def interrupt(self):
         self._manager.interrupt_kernel()
 

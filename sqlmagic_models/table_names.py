@@ -97,7 +97,7 @@ def table_names(sql: str) -> Iterator[TableName]:
 
 
 def goes_by(sql: str, start: int, name: str) -> str | None:
-    """How columns spell `name`, if they name by it the table that the Jinja at `start` gives."""
+    """How columns spell `name`, if they name by it the unaliased table, or Jinja, at `start`."""
     found, words = _words(sql)
     at = next((index for index, token in enumerate(found) if token.start() == start), None)
     if (
