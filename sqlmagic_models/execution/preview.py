@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -24,6 +25,7 @@ from sqlmagic_models.relations import Relation
 from sqlmagic_models.warehouses import Connection
 
 Value = TypeVar("Value")
+_SINGLE_LOOKUPS = 8
 
 
 @dataclass
@@ -164,13 +166,16 @@ def _plan(
 
 
 def existence(connection: Connection) -> Callable[[Relation], bool]:
-    """Tells whether a relation exists, with one query for each schema."""
+    """Tells whether a relation exists. A few are looked up singly, and more by listing schemas."""
+    asked = itertools.count()
 
     @functools.cache
     def names_in(schema: Relation) -> set[str]:
         return {str(relation.identifier) for relation in connection.relations(schema)}
 
     def exists(relation: Relation) -> bool:
+        if next(asked) < _SINGLE_LOOKUPS:
+            return connection.find(relation) is not None
         listed = relation.identifier in names_in(relation.without_identifier())
         return listed or (not _is_plain(relation) and connection.find(relation) is not None)
 

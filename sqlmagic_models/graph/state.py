@@ -131,7 +131,7 @@ class Comparison:
         pending, seen = list(node.macros), set(node.macros)
         while pending:
             if (key := pending.pop()) in self._macros:  # the built-in ones are not compared
-                if self._macros[key] != recorded.get(key, {}).get("macro_sql", "").strip():
+                if self._macros[key] != _code(recorded.get(key, {}).get("macro_sql")):
                     return True
                 called = set(recorded[key].get("depends_on", {}).get("macros", ())) - seen
                 pending += called
@@ -147,13 +147,18 @@ def _filled(value: Any) -> Any:
     return [_filled(item) for item in value] or None if isinstance(value, list) else value
 
 
+def _code(text: str | None) -> str:
+    """dbt-core keeps a file's line ends, which are no change."""
+    return (text or "").replace("\r\n", "\n").strip()
+
+
 def _body(node: Described) -> Any:
     if node["resource_type"] == SEED:
         return node["checksum"]["checksum"]
     if node["resource_type"] == EXPOSURE:
         return set(node["depends_on"]["nodes"])
     # A generic test's code only repeats its config, and its id covers its arguments.
-    return None if node.get("test_metadata") else node.get("raw_code")
+    return None if node.get("test_metadata") else _code(node.get("raw_code"))
 
 
 def _configs(node: Described) -> Any:
