@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import graphlib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -146,6 +148,14 @@ class Manifest:
     # Faults of files that no single node owns, such as YAML that does not load.
     problems: tuple[SqlmagicError, ...]
     warnings: tuple[str, ...]
+
+
+def parents_first(nodes: Mapping[str, Node], parents: Mapping[str, Iterable[str]]) -> list[str]:
+    """The unique ids in an order to build them in. Raises if they form a cycle."""
+    try:
+        return list(graphlib.TopologicalSorter(parents).static_order())
+    except graphlib.CycleError as error:
+        raise cycle_error([nodes[key] for key in error.args[1][:0:-1]]) from None
 
 
 def cycle_error(cycle: list[Node]) -> SqlmagicError:

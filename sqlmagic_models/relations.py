@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -17,6 +18,11 @@ CTE_PREFIX = "__dbt__cte__"
 
 def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def scratch_name() -> str:
+    """A name for a short-lived relation, which nothing else can have."""
+    return f"sqlmagic_{uuid.uuid4().hex}"
 
 
 def literal(text: str) -> str:

@@ -44,6 +44,7 @@ from sqlmagic_models.parsing.macros import macro_problems
 from sqlmagic_models.parsing.node_dicts import node_dict
 from sqlmagic_models.parsing.packages import root_setting
 from sqlmagic_models.storage import inside
+from sqlmagic_models.wording import counted
 
 _COMPILED_KINDS = (MODEL, SNAPSHOT, TEST, ANALYSIS)
 _COLUMNS = (
@@ -84,16 +85,12 @@ def parse(call: Call) -> Outcome:
     )
     if problems := dict.fromkeys(str(problem) for problem in found if problem):
         raise SqlmagicError(
-            listed(f"The project has {_counted(len(problems), 'problem')}.", problems)
+            listed(f"The project has {counted(len(problems), 'problem')}.", problems)
         )
     kinds = Counter(node.resource_type for node in dag.nodes.values())
-    counts = ", ".join(_counted(count, kind) for kind, count in kinds.items())
+    counts = ", ".join(counted(count, kind) for kind, count in kinds.items())
     call.say(f"Found {counts or 'nothing yet'}, for {target}.")
     return Outcome()
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun if count == 1 else 'analyses' if noun == ANALYSIS else noun + 's'}"
 
 
 @verb(
@@ -135,7 +132,7 @@ def ls(call: Call) -> Outcome:
         }
         for node in nodes
     ]
-    call.say(f"{_counted(len(nodes), 'node')}, for {target}.")
+    call.say(f"{counted(len(nodes), 'node')}, for {target}.")
     return Listing(
         _COLUMNS, records, [_line(call, node) for node in nodes] if call.door.is_shell else ()
     )
@@ -205,7 +202,7 @@ def docs_generate(call: Call) -> Outcome:
     for folder in as_list(root_setting(call.inputs, "asset-paths")):
         _copy_assets(call, str(folder))
     count = sum(map(len, catalog.values()))
-    call.say(f"Wrote catalog.json, with {_counted(count, 'relation')} of {call.target}.")
+    call.say(f"Wrote catalog.json, with {counted(count, 'relation')} of {call.target}.")
     return outcome
 
 

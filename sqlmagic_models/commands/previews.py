@@ -17,6 +17,7 @@ from sqlmagic_models.execution.preview import previewing
 from sqlmagic_models.execution.rows import PREVIEW_ROWS, Extent, Variables, node_rows, scratch_rows
 from sqlmagic_models.nodes import Node
 from sqlmagic_models.parsing.file_nodes import query_node
+from sqlmagic_models.wording import counted
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -88,11 +89,10 @@ def scratch_query(call: Call, sql: str) -> Outcome:
 def shown(call: Call, table: pa.Table) -> Rows:
     """Says how many rows there are, and whether they are all of them."""
     limit, count = _limit(call), table.num_rows
-    rows = f"{count:,} row{'s' * (count != 1)}"
+    rows = counted(count, "row")
     if limit is not None and count > limit:
-        rows = f"Preview: the first {limit:,} " + (
-            f"of {rows}" if call["out"] else f"row{'s' * (limit != 1)}"
-        )
+        first = f"{limit:,} of {rows}" if call["out"] else counted(limit, "row")
+        rows = f"Preview: the first {first}"
     bound = f" All are in `{call['out']}`." if call["out"] else ""
     call.say(f"{rows}, on {call.target}.{bound}")
     return Rows(table.slice(0, limit), call["output"], table if call["out"] else None)

@@ -33,6 +33,7 @@ from sqlmagic_models.execution.rows import Extent, node_rows
 from sqlmagic_models.nodes import MODEL, REFERABLE, SEED, SOURCE, Node
 from sqlmagic_models.parsing.packages import resource_folders, root_name
 from sqlmagic_models.sqltext import enclosed
+from sqlmagic_models.wording import counted
 
 _ALL_ROWS = Extent(max_rows=0)
 
@@ -121,7 +122,7 @@ def describe(call: Call) -> Outcome:
 
     found = previewing(call.runtime, reading_node(call, node), study)
     count = max((each.rows for each, _ in found), default=0)
-    call.say(f"{node.label} has {count:,} row{'s' * (count != 1)}, on {call.target}.")
+    call.say(f"{node.label} has {counted(count, 'row')}, on {call.target}.")
     if call["save"]:
         batch = new_batch(call)
         add_to_yaml(call.inputs, batch, node, {each.column.name: tests for each, tests in found})
@@ -243,7 +244,7 @@ def _carry_out(call: Call, promotion: Promotion) -> Report:
     say_changes(call, batch)
     if compares:
         count = last.rows.num_rows
-        call.say(f"The {last.kind} '{last.name}' gives the same {count:,} row{'s' * (count != 1)}.")
+        call.say(f"The {last.kind} '{last.name}' gives the same {counted(count, 'row')}.")
     return report
 
 

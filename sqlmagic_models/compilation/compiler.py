@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-import graphlib
+import functools
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from sqlmagic_models import sqltext
 from sqlmagic_models.compilation.run_scope import Manner, RunScope, cte_of
 from sqlmagic_models.compilation.runtime import Connect, Runtime
 from sqlmagic_models.errors import Place, SqlmagicError, WarehouseError
-from sqlmagic_models.nodes import QUERY, Node, cycle_error
+from sqlmagic_models.nodes import QUERY, Node, parents_first
 from sqlmagic_models.parsing.file_nodes import template_of
 from sqlmagic_models.parsing.references import place_of
 from sqlmagic_models.table_names import goes_by
@@ -42,7 +42,7 @@ class Compiled:
         """The SQL as one statement with no semicolon, fit to go inside another."""
         return self.with_parents(self.statement)
 
-    @property
+    @functools.cached_property
     def statement(self) -> str:
         if self.node.is_python and self.body is self.node.raw_code:
             raise SqlmagicError(f"'{self.node.label}' is a Python model, which has no SQL.")
@@ -186,10 +186,8 @@ def _under_own_names(sql: str, renamed: Mapping[str, str]) -> str:
 
 
 def _refuse_cycle(rendered: dict[str, Compiled]) -> None:
-    try:
-        graphlib.TopologicalSorter({k: c.scope.inlined for k, c in rendered.items()}).prepare()
-    except graphlib.CycleError as error:
-        raise cycle_error([rendered[k].node for k in error.args[1][:0:-1]]) from None
+    nodes = {key: each.node for key, each in rendered.items()}
+    parents_first(nodes, {key: each.scope.inlined for key, each in rendered.items()})
 
 
 def _in_reading_order(own: Compiled, rendered: dict[str, Compiled]) -> tuple[Compiled, ...]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 from sqlmagic_models.events import Redactor, environment_secrets
 from sqlmagic_models.execution.manifest_json import Contents
 from sqlmagic_models.nodes import OPERATION, SNAPSHOT, SOURCE, UNIT_TEST, Node
-from sqlmagic_models.parsing.inputs import Invocation
+from sqlmagic_models.parsing.inputs import Invocation, custom_environment
 from sqlmagic_models.results import NodeResult
 from sqlmagic_models.storage import write_atomically
 from sqlmagic_models.templating.helpers import DBT_VERSION
@@ -78,18 +77,13 @@ class TargetFolder:
         )
 
     def _metadata(self, schema: str) -> dict[str, Any]:
-        custom = "DBT_ENV_CUSTOM_ENV_"
         return {
             "dbt_schema_version": f"https://schemas.getdbt.com/dbt/{schema}.json",
             "dbt_version": DBT_VERSION,
             "generated_at": _stamp(datetime.now(UTC)),
             "invocation_id": self._invocation.id,
             "invocation_started_at": _stamp(self._invocation.started_at),
-            "env": {
-                k.removeprefix(custom): v
-                for k, v in dict(os.environ).items()
-                if k.startswith(custom)
-            },
+            "env": custom_environment(),
         }
 
     def _write(self, name: str, text: str) -> None:

@@ -7,7 +7,6 @@ current, and `--changed` builds it again.
 
 from __future__ import annotations
 
-import graphlib
 import json
 from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
@@ -31,7 +30,7 @@ from sqlmagic_models.nodes import (
     TEST,
     UNIT_TEST,
     Node,
-    cycle_error,
+    parents_first,
 )
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.node_scope import digest
@@ -63,10 +62,7 @@ class Ancestry:
             parents[node.unique_id] = tuple(parent.unique_id for parent in above)
             pending += [parent for parent in above if parent.unique_id not in nodes]
             nodes |= {parent.unique_id: parent for parent in above}
-        try:
-            order = list(graphlib.TopologicalSorter(parents).static_order())
-        except graphlib.CycleError as error:
-            raise cycle_error([nodes[key] for key in error.args[1][:0:-1]]) from None
+        order = parents_first(nodes, parents)
         return cls(inputs, {key: nodes[key] for key in order}, parents)
 
 

@@ -19,6 +19,7 @@ from sqlmagic_models.execution.materializations.build import Build
 from sqlmagic_models.relations import TABLE, VIEW
 from sqlmagic_models.results import FAIL, PASS, WARN, NodeResult
 from sqlmagic_models.templating.macro import Macro
+from sqlmagic_models.wording import counted
 
 _VERDICT = ("failures", "should_warn", "should_error")
 
@@ -44,7 +45,7 @@ def run_test(compiled: Compiled) -> NodeResult:
         )
     else:
         return NodeResult(compiled.node, PASS, failures=0)  # also under its thresholds, as in dbt
-    message = f"{failures:,} failure{'s' * (failures != 1)}"
+    message = counted(failures, "failure")
     return NodeResult(
         compiled.node,
         status,

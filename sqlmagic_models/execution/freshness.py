@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from sqlmagic_models.compilation.run_scope import RunScope
+from sqlmagic_models.compilation.samples import moment
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.nodes import SOURCE, Node
 from sqlmagic_models.results import ERROR, PASS, WARN, NodeResult
@@ -57,12 +58,8 @@ def _allowed(threshold: dict[str, Any] | None) -> timedelta:
     return timedelta(**{f"{threshold['period']}s": float(threshold["count"])})
 
 
-def _in_utc(moment: object) -> datetime:
-    """A time with no zone is in UTC, as in dbt."""
-    if not isinstance(moment, date):
-        raise SqlmagicError(
-            f"The time of loading must be a timestamp, not {moment!r}.", hint="Cast it."
-        )
-    if not isinstance(moment, datetime):
-        moment = datetime(moment.year, moment.month, moment.day)
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+def _in_utc(value: object) -> datetime:
+    if not isinstance(value, date):
+        message = f"The time of loading must be a timestamp, not {value!r}."
+        raise SqlmagicError(message, hint="Cast it.")
+    return moment(value)

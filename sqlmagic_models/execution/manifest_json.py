@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from sqlmagic_models.parsing.node_dicts import node_dict
 from sqlmagic_models.parsing.packages import package_folders
 from sqlmagic_models.parsing.profiles import public_target
 from sqlmagic_models.parsing.sections import NODE_SECTIONS, UNREAD_SECTIONS, section
+from sqlmagic_models.templating.helpers import md5
 from sqlmagic_models.templating.macro import Macro
 
 Entries = Iterable[tuple[str, Any]]
@@ -36,8 +36,7 @@ class Contents:
 
     def metadata(self) -> dict[str, Any]:
         name = self.manifest.name
-        identifier = hashlib.md5(name.encode(), usedforsecurity=False).hexdigest()
-        return {"project_name": name, "project_id": identifier, "adapter_type": self.warehouse}
+        return {"project_name": name, "project_id": md5(name), "adapter_type": self.warehouse}
 
     def sections(self, compiled: Mapping[str, Mapping[str, Any]]) -> dict[str, Entries]:
         """`compiled` has the fields that a node gains by being compiled."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import traceback
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,6 +13,7 @@ from sqlmagic_models import frames
 from sqlmagic_models.compilation.compiler import Compiled, compile_node
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.errors import Place, SqlmagicError
+from sqlmagic_models.relations import scratch_name
 
 
 @contextmanager
@@ -30,7 +30,7 @@ def as_query(compiled: Compiled) -> Iterator[Compiled]:
         raise SqlmagicError(
             "A Python model is a table, or incremental without microbatches.", Place(node.file)
         )
-    rows, name = _run(compiled.scope), f"sqlmagic_{uuid.uuid4().hex}"
+    rows, name = _run(compiled.scope), scratch_name()
     with compiled.scope.connection().expose(name, rows):
         yield replace(compiled, body=f"select * from {name}")
 

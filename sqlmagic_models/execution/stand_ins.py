@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import uuid
 from dataclasses import dataclass, field
 
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.runtime import Connect, Runtime
 from sqlmagic_models.execution.materializations.seed import seed_of
 from sqlmagic_models.nodes import SEED, Node
-from sqlmagic_models.relations import TABLE, Column, Relation, quote
+from sqlmagic_models.relations import TABLE, Column, Relation, quote, scratch_name
 from sqlmagic_models.sqltext import enclosed
 from sqlmagic_models.warehouses import Connection
 
@@ -61,4 +60,4 @@ def _as_contracted(connection: Connection, table: Relation, node: Node) -> Relat
 
 
 def _new_table() -> Relation:
-    return Relation(identifier=f"sqlmagic_{uuid.uuid4().hex}", type=TABLE)
+    return Relation(identifier=scratch_name(), type=TABLE)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -23,6 +22,7 @@ from sqlmagic_models.parsing.properties import TEST_KEYS, Entry, entries_named
 from sqlmagic_models.parsing.settings_scope import Keys
 from sqlmagic_models.parsing.sources import source_node, table_entries
 from sqlmagic_models.relations import quote
+from sqlmagic_models.templating.helpers import md5
 
 # Beside a test's arguments, these are its configs.
 _CONFIG_KEYS = (
@@ -194,19 +194,15 @@ def _names(test: GenericTest, subject: _Subject) -> tuple[str, str]:
     on_source = "source" if subject.unique_id.startswith(SOURCE) else None
     stem = "_".join(filter(None, (test.namespace, on_source, test.name, subject.label)))
     name = f"{stem}_{'__'.join(words)}"
-    return name, name if len(name) <= _LONGEST_NAME else f"{stem[:30]}_{_md5(name)}"
+    return name, name if len(name) <= _LONGEST_NAME else f"{stem[:30]}_{md5(name)}"
 
 
 def _hash(name: str, test: GenericTest) -> str:
     described = {"kwargs": test.arguments, "name": test.name, "namespace": test.namespace}
-    return _md5(name + repr(_as_text(described)))[-10:]
+    return md5(name + repr(_as_text(described)))[-10:]
 
 
 def _as_text(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _as_text(value[key]) for key in sorted(value, key=str)}
     return list(map(_as_text, value)) if isinstance(value, list) else str(value)
-
-
-def _md5(text: str) -> str:
-    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()

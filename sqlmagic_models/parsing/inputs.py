@@ -83,10 +83,15 @@ def environment_variable(inputs: Inputs, name: str) -> str | None:
     return os.environ.get(name)
 
 
+def custom_environment() -> dict[str, str]:
+    """The variables that users set to have them recorded with a run."""
+    prefix = "DBT_ENV_CUSTOM_ENV_"
+    return {k.removeprefix(prefix): v for k, v in dict(os.environ).items() if k.startswith(prefix)}
+
+
 @observed
 def metadata_variables(inputs: Inputs) -> dict[str, str]:
-    prefix = "DBT_ENV_CUSTOM_ENV_"
-    return {k.removeprefix(prefix): os.environ[k] for k in os.environ if k.startswith(prefix)}
+    return custom_environment()
 
 
 @observed

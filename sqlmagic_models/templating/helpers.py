@@ -68,7 +68,7 @@ def _zip(*args: Iterable[Any], default: Any = None) -> Any:
         return default
 
 
-def _local_md5(value: str) -> str:
+def md5(value: str) -> str:
     return hashlib.md5(value.encode(), usedforsecurity=False).hexdigest()
 
 
@@ -102,7 +102,7 @@ HELPERS: Mapping[str, Any] = MappingProxyType(
         "set_strict": lambda value: set(value),
         "zip": _zip,
         "zip_strict": lambda *args: zip(*args, strict=False),
-        "local_md5": _local_md5,
+        "local_md5": md5,
         "diff_of_two_dicts": _diff_of_two_dicts,
         "try_or_compiler_error": _try_or_compiler_error,
         "dbt_version": DBT_VERSION,

@@ -13,23 +13,6 @@ from sqlmagic_models.relations import Policy, Relation, literal
 ORDERS = Relation(None, "public", "orders")
 
 
-@pytest.fixture
-def database(cluster):
-    return cluster.create_database()
-
-
-@pytest.fixture
-def warehouse(cluster, database):
-    with cluster.warehouse(database) as opened:
-        yield opened
-
-
-@pytest.fixture
-def db(warehouse):
-    with warehouse.connection() as connection:
-        yield connection
-
-
 def run(warehouse, sql):
     with warehouse.connection() as connection:
         return connection.execute(sql).rows

@@ -13,23 +13,6 @@ SWAP_IS_WAITING = "exists (select from pg_stat_activity where wait_event = 'PgSl
 
 
 @pytest.fixture
-def database(cluster):
-    return cluster.create_database()
-
-
-@pytest.fixture
-def warehouse(cluster, database):
-    with cluster.warehouse(database) as opened:
-        yield opened
-
-
-@pytest.fixture
-def db(warehouse):
-    with warehouse.connection() as connection:
-        yield connection
-
-
-@pytest.fixture
 def role(db, database):
     def create(name):
         db.execute(f"create role {name}_{database}")

@@ -12,8 +12,9 @@ from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.nodes import Node
-from sqlmagic_models.relations import TABLE, Relation
+from sqlmagic_models.relations import TABLE, Relation, scratch_name
 from sqlmagic_models.warehouses import Connection, Response
+from sqlmagic_models.wording import counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +25,7 @@ class Outcome:
     def __str__(self) -> str:
         if self.rows is None:
             return self.message
-        return f"{self.message}, {self.rows:,} row{'s' * (self.rows != 1)}"
+        return f"{self.message}, {counted(self.rows, 'row')}"
 
 
 @dataclass
@@ -81,7 +82,7 @@ class Build:
 
     @contextmanager
     def temporary_table(self, query: str) -> Iterator[Relation]:
-        table = Relation(identifier=f"sqlmagic_{uuid.uuid4().hex}", type=TABLE)
+        table = Relation(identifier=scratch_name(), type=TABLE)
         self.run_macro("get_create_table_as_sql", True, table, query)
         self.connection.analyze(table)
         yield table

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import uuid
-
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.materializations import contracts
 from sqlmagic_models.execution.materializations.build import Build, Outcome
 from sqlmagic_models.parsing.configs import as_list
-from sqlmagic_models.relations import MATERIALIZED_VIEW, literal
+from sqlmagic_models.relations import MATERIALIZED_VIEW, literal, scratch_name
 from sqlmagic_models.sqltext import enclosed
 from sqlmagic_models.templating.builtins.indexes import Index
 
@@ -32,7 +30,7 @@ def materialize(build: Build) -> Outcome:
 
 def _has_same_definition(build: Build, query: str) -> bool:
     """Postgres writes both out, so spacing and comments make no difference."""
-    draft = f"sqlmagic_{uuid.uuid4().hex}"
+    draft = scratch_name()
     build.connection.execute(f"create temporary view {draft} as {enclosed(query)}")
     both = (f"pg_get_viewdef({literal(name)}::regclass)" for name in (draft, str(build.existing)))
     [(same,)] = build.connection.execute(f"select {' = '.join(both)}").rows

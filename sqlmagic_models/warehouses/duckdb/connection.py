@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import threading
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
@@ -16,7 +15,7 @@ import duckdb
 
 from sqlmagic_models import frames, sqltext
 from sqlmagic_models.errors import WarehouseError
-from sqlmagic_models.relations import TABLE, VIEW, Column, Relation, literal, quote
+from sqlmagic_models.relations import TABLE, VIEW, Column, Relation, literal, quote, scratch_name
 from sqlmagic_models.warehouses.base import Capabilities, Connection, Response
 from sqlmagic_models.warehouses.duckdb import catalog
 from sqlmagic_models.warehouses.duckdb.paths import anchored
@@ -98,7 +97,7 @@ class DuckDBConnection(Connection):
             return super().alter(table, changes, rebuilt_later)
         [(ddl,)] = self.execute(catalog.table_ddl(table)).rows
         before = self.columns(table)
-        copy = table.replace_path(identifier=f"sqlmagic_{uuid.uuid4().hex}")
+        copy = table.replace_path(identifier=scratch_name())
         with nullcontext() if self.in_transaction else self.transaction():
             self.execute(f"create table {copy} {catalog.body_of(ddl)}")
             self.execute(f"insert into {copy} from {table}")
@@ -130,7 +129,7 @@ class DuckDBConnection(Connection):
         return [Column.from_description(name, kind) for name, kind, *_ in rows]
 
     def load(self, relation: Relation, rows: pa.Table) -> None:
-        name = f"sqlmagic_{uuid.uuid4().hex}"
+        name = scratch_name()
         with self.expose(name, rows):
             self.execute(f"insert into {relation.render()} select * from {name}")
 

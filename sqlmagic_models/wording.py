@@ -1,0 +1,9 @@
+"""Phrases that many messages share."""
+
+from __future__ import annotations
+
+_PLURALS = {"analysis": "analyses"}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun if count == 1 else _PLURALS.get(noun, noun + 's')}"
