@@ -1,4 +1,4 @@
-PYTHON ?= python3
+ENVIRONMENT := sh scripts/make-environment.sh $(shell cat .python-version)
 BIN := .venv/bin
 # dbt's adapter suite needs dbt-core, whose pins must not hold back the main environment.
 SUITE := .venv/adapter-suite
@@ -9,12 +9,12 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: demo lab test test-quick test-own test-installed test-adapter test-real-bigquery check bench
 
-demo: .venv/ready
+demo: .venv/ready-to-use
 	$(BIN)/jupyter nbconvert --execute --to html --output-dir build example_notebooks/wikipedia.ipynb
 	@echo
 	@echo "Open $(CURDIR)/build/wikipedia.html in a browser, or run 'make lab' to try it yourself."
 
-lab: .venv/ready
+lab: .venv/ready-to-use
 	$(BIN)/jupyter lab --ip 127.0.0.1 example_notebooks
 
 test: test-own test-installed test-adapter
@@ -49,8 +49,12 @@ check: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/ready: pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+.venv/ready-to-use: pyproject.toml .python-version
+	$(ENVIRONMENT) .venv
+	$(BIN)/python -m pip install --quiet --editable '.[lab]'
+	touch $@
+
+.venv/ready: .venv/ready-to-use
 	$(BIN)/python -m pip install --quiet --editable '.[lab,dev]'
 	touch $@
 
@@ -59,6 +63,6 @@ $(EMULATOR)/ready: scripts/install-bigquery-emulator.sh | .venv/ready
 	touch $@
 
 $(SUITE)/ready: pyproject.toml | .venv/ready
-	test -x $(SUITE)/bin/python || $(BIN)/python -m venv $(SUITE)
+	$(ENVIRONMENT) $(SUITE)
 	$(SUITE)/bin/python -m pip install --quiet --only-binary :all: --editable '.[adapter-suite]'
 	touch $@

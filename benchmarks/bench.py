@@ -20,7 +20,12 @@ from tests.support.postgres import HOST, Cluster
 SQLMAGIC = Path(sys.executable).with_name("sqlmagic")
 # Each has an environment of its own, since their pins differ from ours and from each other's.
 _PEERS = {
-    "dbt": ["dbt-core>=1.11,<1.12", "dbt-duckdb", "dbt-postgres"],
+    "dbt": [
+        "dbt-core==1.12.0",
+        "dbt-core-experimental-parser==2.0.0a4",
+        "dbt-duckdb",
+        "dbt-postgres",
+    ],
     "dbt-core-experimental-parser": ["dbt-core-experimental-parser==2.0.0a4"],
 }
 

@@ -1,7 +1,5 @@
 """dbt, inside the notebook."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from sqlmagic_models.errors import SqlmagicError

@@ -1,7 +1,5 @@
 """The `sqlmagic` process."""
 
-from __future__ import annotations
-
 import gc
 import sys
 from typing import NoReturn

@@ -1,7 +1,5 @@
 """The shell door: `sqlmagic VERB ...`, with dbt's exit codes."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys

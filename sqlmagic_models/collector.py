@@ -1,7 +1,5 @@
 """Keeps Python's garbage collector from walking a large cache again and again as it grows."""
 
-from __future__ import annotations
-
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Short digests of values. They are stored in `.sqlmagic/`, so their values must never change."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 

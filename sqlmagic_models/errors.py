@@ -1,7 +1,5 @@
 """The errors that users see: what went wrong, where, and what to do next."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """How the engine tells a door what is going on. Secrets are removed here."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """Values to JSON, as dbt's artifacts spell them."""
 
-from __future__ import annotations
-
 import json
 from datetime import datetime
 

@@ -5,12 +5,10 @@ An `observed` function looks at the outside world, and is asked again after each
 here knows about dbt, so there is no invalidation rule to get wrong.
 """
 
-from __future__ import annotations
-
 import functools
 import threading
 from collections.abc import Callable, Iterable
-from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, NamedTuple, Protocol
 
 from sqlmagic_models.errors import SqlmagicError
 
@@ -106,7 +104,7 @@ class Memo:
 
     def restore(self, snapshot: Snapshot) -> None:
         """Take the place of all that is known."""
-        cells = list(map(_Cell, *snapshot[:5]))
+        cells = list(map(_Cell, *snapshot[:5], strict=False))
         for cell, numbers in zip(cells, snapshot.reads, strict=True):
             cell.reads = tuple(map(cells.__getitem__, numbers))
             for read in cell.reads:
@@ -176,9 +174,9 @@ def same(a: Any, b: Any) -> bool:
     if isinstance(a, str | bytes | int):
         return bool(a == b)
     if isinstance(a, tuple | list):
-        return len(a) == len(b) and all(map(same, a, b))
+        return len(a) == len(b) and all(map(same, a, b, strict=True))
     if isinstance(a, dict):
-        return len(a) == len(b) and all(map(same, a, b)) and all(map(same, a.values(), b.values()))
+        return same([*a, *a.values()], [*b, *b.values()])
     if isinstance(a, SqlmagicError):
         return same(vars(a), vars(b))
     if hasattr(a, "__dataclass_fields__"):
@@ -190,25 +188,20 @@ class _HasMemo(Protocol):
     memo: Memo
 
 
-Owner = TypeVar("Owner", bound=_HasMemo)
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
-
-def memoised(
+def memoised[Owner: _HasMemo, **Arguments, Result](
     function: Callable[Concatenate[Owner, Arguments], Result],
 ) -> Callable[Concatenate[Owner, Arguments], Result]:
     """The first argument holds the table. The rest are positional and hashable."""
     return _through_memo(function, observes=False)
 
 
-def observed(
+def observed[Owner: _HasMemo, **Arguments, Result](
     function: Callable[Concatenate[Owner, Arguments], Result],
 ) -> Callable[Concatenate[Owner, Arguments], Result]:
     return _through_memo(function, observes=True)
 
 
-def _through_memo(function: Callable[..., Result], observes: bool) -> Callable[..., Result]:
+def _through_memo[Result](function: Callable[..., Result], observes: bool) -> Callable[..., Result]:
     @functools.wraps(function)
     def lookup(*arguments: Any) -> Any:
         return arguments[0].memo.get((lookup, *arguments))

@@ -1,7 +1,5 @@
 """What a project consists of, once parsed. Values are shared by the cache: never change one."""
 
-from __future__ import annotations
-
 import functools
 import graphlib
 import re

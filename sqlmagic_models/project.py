@@ -1,12 +1,10 @@
 """The Python door."""
 
-from __future__ import annotations
-
 import logging
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from sqlmagic_models.commands import VERBS
 from sqlmagic_models.commands.call import Door
@@ -23,11 +21,10 @@ if TYPE_CHECKING:
 
     from sqlmagic_models.views.cards import Card
 
-Value = TypeVar("Value")
 _LEVELS = {"warn": logging.WARNING, "debug": logging.DEBUG}
 
 
-class _Method(Generic[Value]):
+class _Method[Value]:
     """A verb as a method. `--full-refresh` is `full_refresh=True`, and so on."""
 
     def __init__(self, name: str) -> None:

@@ -1,7 +1,5 @@
 """Relations and columns, with the attributes and methods that dbt's templates expect of them."""
 
-from __future__ import annotations
-
 import math
 import re
 import uuid

@@ -1,7 +1,5 @@
 """What happened to a node in one command."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any

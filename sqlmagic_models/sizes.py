@@ -1,7 +1,5 @@
 """Amounts of data, as people write and read them. A GB is 1024 MB, as on BigQuery's bills."""
 
-from __future__ import annotations
-
 import re
 
 _UNITS = ("B", "KB", "MB", "GB", "TB", "PB")

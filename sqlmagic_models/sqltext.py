@@ -4,8 +4,6 @@ A full parser is too slow for every node and knows no dialect completely; these 
 tell code from strings and comments.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 

@@ -1,7 +1,5 @@
 """Writing to disk without ever leaving half a file, and our own folder in a project."""
 
-from __future__ import annotations
-
 import functools
 import json
 import os
@@ -10,7 +8,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlmagic_models.errors import Place, SqlmagicError
 
@@ -22,14 +20,12 @@ MAX_SEED_BYTES = 256 * 2**20
 _LOCK_SECONDS = 30
 _DRAFT = ".sqlmagic-{}.tmp"
 
-Record = TypeVar("Record")
-
 
 def inside(root: Path, path: str | Path) -> Path:
     """`path` with links followed, provided that it lies below `root`."""
     try:
         resolved = Path(os.path.realpath(root / path))
-    except (ValueError, TypeError):  # it comes from YAML or a record, so it may be anything
+    except ValueError, TypeError:  # it comes from YAML or a record, so it may be anything
         raise SqlmagicError(f"{str(path)!r} cannot be the name of a file.") from None
     if root not in resolved.parents:
         raise SqlmagicError(f"{path} is not inside the project, so it was left alone.")
@@ -73,7 +69,7 @@ def append_record(path: Path, fields: Mapping[str, Any]) -> None:
             file.write(b"\n" + json.dumps(fields).encode())  # ends a torn line, too
 
 
-def read_records(path: Path, make: Callable[..., Record]) -> list[Record]:
+def read_records[Record](path: Path, make: Callable[..., Record]) -> list[Record]:
     """A line that is damaged, or whose fields `make` refuses, costs only itself."""
     lines = (read_if_there(path) or b"").splitlines()
     records: Iterator[Record | None] = (_decoded(make, line) for line in lines)
@@ -85,7 +81,7 @@ def _decoded(make: Callable[..., Any], line: bytes) -> Any:
     """Each save reads the file's whole history, which grows by a line with each."""
     try:
         return make(**json.loads(line))
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         return None
 
 

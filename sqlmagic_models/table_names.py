@@ -3,8 +3,6 @@
 This reads tokens, not a syntax tree, so that it also works on SQL with Jinja in it.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """One output of a profile: which warehouse to use, and where in it to build."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

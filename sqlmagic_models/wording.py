@@ -1,7 +1,5 @@
 """Phrases that many messages share."""
 
-from __future__ import annotations
-
 _PLURALS = {"analysis": "analyses", "saved query": "saved queries"}
 
 

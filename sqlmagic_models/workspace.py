@@ -1,7 +1,5 @@
 """What lasts between the commands on one project: its cache, its connections, its last results."""
 
-from __future__ import annotations
-
 import os
 import threading
 import time

@@ -1,7 +1,5 @@
 """YAML text to values, with errors that give the line and never quote it: it may hold a secret."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Several files, written all or none, and undone together."""
 
-from __future__ import annotations
-
 import os
 import re
 import uuid

@@ -1,7 +1,5 @@
 """What must hold of a file, laid over the project, before it is saved."""
 
-from __future__ import annotations
-
 from sqlmagic_models.authoring.destinations import MACRO, YAML
 from sqlmagic_models.errors import Place, SqlmagicError
 from sqlmagic_models.nodes import REFERABLE, SNAPSHOT, TEST, Node

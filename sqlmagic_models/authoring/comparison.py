@@ -1,7 +1,5 @@
 """Whether two results hold the same rows, in any order."""
 
-from __future__ import annotations
-
 import datetime
 import math
 import numbers

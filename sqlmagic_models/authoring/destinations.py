@@ -1,7 +1,5 @@
 """Which file a cell's name stands for."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from contextlib import suppress

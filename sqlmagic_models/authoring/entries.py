@@ -1,7 +1,5 @@
 """One node's entry in a YAML file, as the front matter of a cell shows it."""
 
-from __future__ import annotations
-
 import difflib
 import posixpath
 import re

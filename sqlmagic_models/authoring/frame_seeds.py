@@ -1,7 +1,5 @@
 """A DataFrame's rows as a CSV file, with the types that every warehouse reads them back by."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Decides whether a cell may replace a file. Versions are compared by content, never by time."""
 
-from __future__ import annotations
-
 import codecs
 import difflib
 import enum

@@ -4,8 +4,6 @@
 that happened to a file. Lines are only appended, so a damaged one costs only itself.
 """
 
-from __future__ import annotations
-
 import codecs
 import hashlib
 import os

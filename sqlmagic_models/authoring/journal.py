@@ -1,7 +1,5 @@
 """The record of files that were written together: `.sqlmagic/batches.jsonl`, a line a batch."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any

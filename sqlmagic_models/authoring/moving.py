@@ -1,7 +1,5 @@
 """Plans the edits that give a model or seed another name or folder."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator

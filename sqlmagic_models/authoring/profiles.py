@@ -1,7 +1,5 @@
 """What the columns of a query hold, as the warehouse counts it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

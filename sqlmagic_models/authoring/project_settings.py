@@ -1,7 +1,5 @@
 """The configs that dbt_project.yml gives to one node by name, when that node moves."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Plans the files that make a scratch query, and all that it reads, part of the project."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """A new, empty dbt project on DuckDB."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

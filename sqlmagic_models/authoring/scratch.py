@@ -1,7 +1,5 @@
 """What a kernel remembers of its named scratch queries, so that they can be read and promoted."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any

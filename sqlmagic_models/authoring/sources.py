@@ -1,7 +1,5 @@
 """The `ref()` or `source()` by which a model reads what a scratch query read by its raw name."""
 
-from __future__ import annotations
-
 import glob
 import os
 import posixpath

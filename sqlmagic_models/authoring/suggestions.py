@@ -1,7 +1,5 @@
 """The tests that a node's columns pass today, and how they are added to its YAML."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator

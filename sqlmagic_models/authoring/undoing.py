@@ -1,7 +1,5 @@
 """Takes back the last save: of the files that were written together, or of one file."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from sqlmagic_models.authoring.batches import Batch, as_written

@@ -4,8 +4,6 @@ No YAML library writes a file back as it was, so an edit is a splice. Each resul
 and compared with the values that were wanted.
 """
 
-from __future__ import annotations
-
 import difflib
 import json
 import re

@@ -1,7 +1,5 @@
 """Where each value of a YAML document lies in its text."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """The verbs and their options, declared once for the magics, the shell and Python."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from types import MappingProxyType
 

@@ -1,7 +1,5 @@
 """The verbs that change the warehouse."""
 
-from __future__ import annotations
-
 import json
 import time
 from collections.abc import Sequence
@@ -229,7 +227,7 @@ def _last_run(call: Call, folder: Path) -> tuple[dict[str, Any], list[dict[str, 
     try:
         last = json.loads((folder / RUN_RESULTS).read_bytes())
         return last["args"], last["results"]
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except FileNotFoundError, ValueError, KeyError, TypeError:
         raise SqlmagicError(
             f"Nothing has been run yet: there is no readable {folder.name}/{RUN_RESULTS}."
         ) from None

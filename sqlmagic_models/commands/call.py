@@ -1,7 +1,5 @@
 """One command under way: its options, and the parts of the engine that it asks for."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The cells: a scratch query, and those that are checked, previewed and saved as files."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import keyword

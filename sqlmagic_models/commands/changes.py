@@ -1,7 +1,5 @@
 """The verbs that show what has changed, and what a change would do."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, fields

@@ -1,7 +1,5 @@
 """The verb that tells what a run would cost."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from sqlmagic_models.commands.call import Call

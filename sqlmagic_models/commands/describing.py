@@ -1,7 +1,5 @@
 """The verb that profiles a relation, and suggests tests for it."""
 
-from __future__ import annotations
-
 from sqlmagic_models.authoring.profiles import Profile, profile
 from sqlmagic_models.authoring.suggestions import Test, add_to_yaml, name_of, suggested_tests
 from sqlmagic_models.commands.call import Call

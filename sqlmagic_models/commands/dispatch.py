@@ -1,7 +1,5 @@
 """Carries out one command, whichever door it came through."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress

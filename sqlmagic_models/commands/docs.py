@@ -1,7 +1,5 @@
 """The verbs that write the docs site, serve it, and show a page of it."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """A verb, and how words from a line or arguments from Python become its options."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -156,7 +154,7 @@ def with_values_attached(words: Sequence[str]) -> list[str]:
 def _converted(parameter: click.Parameter, context: click.Context, value: Any) -> Any:
     try:
         return parameter.process_value(context, value)
-    except (TypeError, ValueError, AttributeError, OverflowError):  # click expects only text
+    except TypeError, ValueError, AttributeError, OverflowError:  # click expects only text
         raise SqlmagicError(f"{parameter.opts[0]} cannot be this {type(value).__name__}.") from None
 
 

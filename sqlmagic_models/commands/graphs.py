@@ -1,7 +1,5 @@
 """The verb that draws the project."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections.abc import Mapping

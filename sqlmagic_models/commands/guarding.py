@@ -1,7 +1,5 @@
 """What the verbs that write files have in common."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """The verbs that look at the project, and leave the warehouse alone."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from typing import Any

@@ -1,7 +1,5 @@
 """The verb that renames or moves a model or seed."""
 
-from __future__ import annotations
-
 import posixpath
 
 from sqlmagic_models.authoring.checks import checked_node

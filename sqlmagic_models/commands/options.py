@@ -1,7 +1,5 @@
 """Every option that more than one verb takes."""
 
-from __future__ import annotations
-
 import copy
 import os
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """What verbs give back. Python and the magics take its `value`; the shell prints its `text`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any

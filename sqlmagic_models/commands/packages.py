@@ -1,7 +1,5 @@
 """The verb that installs packages."""
 
-from __future__ import annotations
-
 import click
 
 from sqlmagic_models.commands.call import Call

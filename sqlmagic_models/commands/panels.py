@@ -1,7 +1,5 @@
 """What a widget asks about one node. These are not verbs of any door, but run as verbs do."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass
 from typing import Any
 

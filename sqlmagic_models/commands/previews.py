@@ -1,7 +1,5 @@
 """What the verbs that return rows have in common."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import click

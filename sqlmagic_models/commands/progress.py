@@ -1,7 +1,5 @@
 """Events as plain lines, laid out as dbt's are, for pipes, logs and IPython in a terminal."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 

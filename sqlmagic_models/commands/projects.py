@@ -1,7 +1,5 @@
 """The verbs that make, open, check and tidy a project."""
 
-from __future__ import annotations
-
 import glob
 import os
 import shutil

@@ -1,7 +1,5 @@
 """The verbs that turn notebook work into project files."""
 
-from __future__ import annotations
-
 import contextlib
 import posixpath
 from collections.abc import Iterator

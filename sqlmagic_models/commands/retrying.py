@@ -1,7 +1,5 @@
 """A command's options on their way through run_results.json, so that `retry` does the same."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from contextlib import suppress

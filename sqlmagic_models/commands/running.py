@@ -1,7 +1,5 @@
 """What the verbs that run nodes have in common: the run, its artifacts, and its summary."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import time

@@ -1,7 +1,5 @@
 """The verbs that bring back a file, or an earlier version of it."""
 
-from __future__ import annotations
-
 import posixpath
 import shlex
 from datetime import datetime

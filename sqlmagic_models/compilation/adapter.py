@@ -1,7 +1,5 @@
 """dbt's `adapter` at run time: a template's way to the warehouse."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, Protocol
 

@@ -1,7 +1,5 @@
 """The methods that dbt's `adapter` has only on BigQuery. Most are a request or two, and no job."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast

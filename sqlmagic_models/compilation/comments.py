@@ -1,7 +1,5 @@
 """The comment that goes with each query, so that a warehouse's log shows whose it is."""
 
-from __future__ import annotations
-
 import json
 from contextlib import suppress
 from typing import Any

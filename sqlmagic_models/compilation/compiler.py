@@ -1,7 +1,5 @@
 """Renders a node, and puts the parents that are not in the warehouse into it as CTEs."""
 
-from __future__ import annotations
-
 import difflib
 import functools
 import re

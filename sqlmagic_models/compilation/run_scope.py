@@ -1,7 +1,5 @@
 """The names that a node's template has when it is compiled to be run."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Collection

@@ -1,7 +1,5 @@
 """What the templates of one command share."""
 
-from __future__ import annotations
-
 import copy
 import functools
 from collections.abc import Callable, Iterator

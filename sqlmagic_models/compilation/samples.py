@@ -1,7 +1,5 @@
 """The span of time that `--sample` names."""
 
-from __future__ import annotations
-
 import re
 from datetime import UTC, datetime
 from typing import Any

@@ -1,7 +1,5 @@
 """Query results as templates get them: agate tables."""
 
-from __future__ import annotations
-
 import datetime
 import json
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Typing mistakes that a warehouse's own message hides."""
 
-from __future__ import annotations
-
 from sqlmagic_models import sqltext
 from sqlmagic_models.errors import SqlmagicError, WarehouseError
 

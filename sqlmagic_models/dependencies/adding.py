@@ -1,7 +1,5 @@
 """`--add-package`: an edit of packages.yml that leaves every other byte as it is."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from sqlmagic_models.authoring.yaml_edits import edited, values_of

@@ -1,7 +1,5 @@
 """Unpacking a package, which can write nothing outside its folder."""
 
-from __future__ import annotations
-
 import lzma
 import os
 import shutil
@@ -23,7 +21,7 @@ def unpack(file: IO[bytes], folder: Path, label: str) -> Path:
     try:
         with tarfile.open(fileobj=file) as archive:
             links = _write_files(archive, folder, label)
-    except (tarfile.TarError, EOFError, KeyError, zlib.error, lzma.LZMAError):
+    except tarfile.TarError, EOFError, KeyError, zlib.error, lzma.LZMAError:
         raise SqlmagicError(f"{label} is not a tar archive, or is damaged.") from None
     found = [*folder.glob(PROJECT_FILE)] or [*folder.glob(f"*/{PROJECT_FILE}")]
     if len(found) != 1:

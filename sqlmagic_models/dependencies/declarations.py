@@ -1,7 +1,5 @@
 """What a project's own files say about packages. It needs no profile and no installed package."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from pathlib import Path

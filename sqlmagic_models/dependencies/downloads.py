@@ -1,7 +1,5 @@
 """Fetching a URL, within limits of size and time."""
 
-from __future__ import annotations
-
 import time
 from typing import IO
 

@@ -1,7 +1,5 @@
 """One commit of a git repository, as a tar archive. No clone is kept, and git never prompts."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 import re

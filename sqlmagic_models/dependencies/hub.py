@@ -1,7 +1,5 @@
 """dbt's package hub, which serves one JSON document for each package."""
 
-from __future__ import annotations
-
 import io
 import json
 import os
@@ -64,7 +62,7 @@ class Hub:
             except NotFoundError:
                 hub = without_secrets(self._url)
                 raise SqlmagicError(f"There is no package {package} on {hub}.") from None
-            except (ValueError, LookupError, TypeError, AttributeError):
+            except ValueError, LookupError, TypeError, AttributeError:
                 raise SqlmagicError(f"The hub's answer about {package} cannot be read.") from None
         return self._listings[package]
 

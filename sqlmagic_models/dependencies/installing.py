@@ -1,7 +1,5 @@
 """Gathers all the packages aside, then puts them and the lock in place together."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import tempfile
@@ -103,7 +101,7 @@ def _link(folder: Path, link: Path, destination: Path) -> None:
         )
     try:
         link.symlink_to(os.path.relpath(folder, destination), target_is_directory=True)
-    except (OSError, ValueError):  # Windows may allow no links, and none between drives
+    except OSError, ValueError:  # Windows may allow no links, and none between drives
         ignored = shutil.ignore_patterns(".git", ".deps-*", STATE_FOLDER, destination.name)
         shutil.copytree(folder, link, ignore=ignored)
 

@@ -1,7 +1,5 @@
 """package-lock.yml, which dbt reads and writes too."""
 
-from __future__ import annotations
-
 import dataclasses
 import hashlib
 import json

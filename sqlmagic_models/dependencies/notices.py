@@ -1,7 +1,5 @@
 """What deserves a warning in the way that packages are asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from sqlmagic_models.dependencies.hub import Hub

@@ -1,7 +1,5 @@
 """One entry of packages.yml, dependencies.yml or package-lock.yml."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Chooses one version of each package, so that every requirement is met."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The packages that could meet a requirement, from each kind of source."""
 
-from __future__ import annotations
-
 import os
 import re
 import tempfile

@@ -1,7 +1,5 @@
 """Keeping the credentials in a URL out of messages and the lock file."""
 
-from __future__ import annotations
-
 import re
 from urllib.parse import unquote
 

@@ -1,7 +1,5 @@
 """Semantic versions and bounds on them, as dbt spells them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass

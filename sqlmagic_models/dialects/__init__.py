@@ -1,7 +1,5 @@
 """How each warehouse spells names, strings, types and the few expressions that we write."""
 
-from __future__ import annotations
-
 from sqlmagic_models.dialects.base import Dialect, Postgres
 from sqlmagic_models.dialects.bigquery import GoogleSQL
 

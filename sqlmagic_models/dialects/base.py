@@ -1,7 +1,5 @@
 """The SQL that DuckDB and Postgres share. Another dialect overrides what it spells otherwise."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime

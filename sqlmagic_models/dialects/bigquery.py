@@ -1,7 +1,5 @@
 """GoogleSQL: its names, strings, relations and nested columns."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence

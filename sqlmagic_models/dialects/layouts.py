@@ -1,7 +1,5 @@
 """How BigQuery is to store a relation: its partitions, its clustering and its options."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol

@@ -1,7 +1,5 @@
 """BigQuery's `partition_by` config, with the attributes and methods that dbt's templates expect."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
@@ -143,7 +141,7 @@ def _choice(written: Mapping[str, Any], key: str, choices: Iterable[str], defaul
 def _bounds(written: Any) -> dict[str, int]:
     try:
         bounds = {bound: int(str(written[bound])) for bound in _BOUNDS}
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         bounds = {}
     if not bounds or bounds["interval"] < 1:
         raise SqlmagicError(

@@ -1,7 +1,5 @@
 """Reading GoogleSQL before it is sent: what it would leave behind, and where a limit goes."""
 
-from __future__ import annotations
-
 from itertools import islice, pairwise
 
 from sqlmagic_models import sqltext

@@ -1,7 +1,5 @@
 """The target folder, laid out as dbt lays it out."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta

@@ -5,8 +5,6 @@ reaches everything below it. The record is disposable: without it, previews take
 current, and `--changed` builds it again.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
@@ -102,7 +100,7 @@ class Entries(MutableMapping[str, Entry]):
     def __getitem__(self, key: str) -> Entry:
         try:
             entry = Entry(**json.loads(self._written[key]))
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             raise KeyError(key) from None
         is_sound = [*map(type, vars(entry).values())] == [*map(type, vars(Entry("")).values())]
         if not is_sound or not all(isinstance(names, dict) for names in entry.uses.values()):
@@ -144,7 +142,7 @@ class BuiltRecord:
     def read(self) -> Entries:
         try:
             return Entries(self._path.read_text("utf-8"))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return Entries("")
 
     @contextmanager

@@ -1,7 +1,5 @@
 """What the warehouse says of a project's relations, for catalog.json."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """`clone`: a relation of another environment, made readable in this one."""
 
-from __future__ import annotations
-
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.execution.materializations import new_build

@@ -1,7 +1,5 @@
 """Runs one data test and judges it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any

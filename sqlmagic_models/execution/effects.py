@@ -4,8 +4,6 @@ Rolling back is what keeps a scratch query from changing tables. This check tell
 that the statement would have no effect, and stops what a rollback leaves: files and sequences.
 """
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 from sqlmagic_models import sqltext

@@ -1,7 +1,5 @@
 """Builds one node. This is the one place that owns its lock, its transaction and its hooks."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext

@@ -1,7 +1,5 @@
 """Source freshness: how old the newest row of a source is."""
 
-from __future__ import annotations
-
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 

@@ -4,8 +4,6 @@ Parsing sees only the branches that it takes. What hooks, materializations and t
 `{% if is_incremental() %}` use is known only from a build, and is kept as that build's `Uses`.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """What manifest.json holds."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """`run-operation`: one macro, called with arguments from the command."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal

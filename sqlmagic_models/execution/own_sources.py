@@ -1,7 +1,5 @@
 """A model that has the name of a source that it is built from would replace the only raw rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from sqlmagic_models.compilation.run_scope import RunScope

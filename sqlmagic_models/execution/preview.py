@@ -1,13 +1,10 @@
 """Running a node's current SQL with no `run` beforehand, and nothing that exists changed."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 from sqlmagic_models.compilation.compiler import Compiled, compile_node
 from sqlmagic_models.compilation.run_scope import InspectedError, Manner
@@ -25,7 +22,6 @@ from sqlmagic_models.parsing.spelling import slips_in_node
 from sqlmagic_models.relations import Relation
 from sqlmagic_models.warehouses import Connection
 
-Value = TypeVar("Value")
 _SINGLE_LOOKUPS = 8
 _MANY_INLINED = 10
 _TOO_DEEP = re.compile(r"depth limit|too complex|too many subqueries|BigQuery takes")
@@ -49,7 +45,7 @@ def _parents_command(node: Node) -> str:
     return f"%dbt build {' '.join(parents)}"
 
 
-def previewing(
+def previewing[Value](
     runtime: Runtime,
     node: Node,
     use: Callable[[Compiled], Value],
@@ -91,7 +87,7 @@ def behind(runtime: Runtime, node: Node) -> list[str]:
         )
 
 
-def _attempt(
+def _attempt[Value](
     runtime: Runtime,
     node: Node,
     ancestry: Ancestry,
@@ -130,7 +126,7 @@ def _attempt(
     return value
 
 
-def _use(
+def _use[Value](
     runtime: Runtime, node: Node, connect: Connect, manner: Manner, use: Callable[[Compiled], Value]
 ) -> Value:
     compiled = compile_node(runtime, node, connect, manner)

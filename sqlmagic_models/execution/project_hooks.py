@@ -1,7 +1,5 @@
 """on-run-start and on-run-end."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Python models run here, on pandas. Their result then goes the way of any model's query."""
 
-from __future__ import annotations
-
 import functools
 import traceback
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Fetching rows: a first few for a preview, or all of them up to a limit."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping

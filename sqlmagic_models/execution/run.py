@@ -1,7 +1,5 @@
 """One command's run of a set of nodes, from the on-run-start hooks to the on-run-end hooks."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import re

@@ -1,7 +1,5 @@
 """Runs nodes on threads in DAG order, and skips what lies below a failure."""
 
-from __future__ import annotations
-
 import graphlib
 import heapq
 import queue

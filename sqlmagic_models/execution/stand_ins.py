@@ -1,7 +1,5 @@
 """Temporary tables that take the place of nodes for the length of a rehearsal."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from sqlmagic_models.compilation.compiler import Compiled

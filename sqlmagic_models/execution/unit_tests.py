@@ -1,7 +1,5 @@
 """Unit tests: a model's SQL is run on given rows, and must give the expected ones."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence

@@ -1,15 +1,11 @@
 """Work runs on other threads, so that the main one is free to notice an interrupt and cancel it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlmagic_models.errors import Interrupted
 from sqlmagic_models.warehouses import Warehouse
-
-Value = TypeVar("Value")
 
 
 def stop(warehouse: Warehouse, running: Collection[Future[Any]]) -> None:
@@ -19,7 +15,7 @@ def stop(warehouse: Warehouse, running: Collection[Future[Any]]) -> None:
         warehouse.cancel()
 
 
-def interruptibly(warehouse: Warehouse, work: Callable[[], Value]) -> Value:
+def interruptibly[Value](warehouse: Warehouse, work: Callable[[], Value]) -> Value:
     pool = ThreadPoolExecutor(1, "Thread-")
     future = pool.submit(work)
     try:

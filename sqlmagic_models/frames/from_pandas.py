@@ -1,7 +1,5 @@
 """A DataFrame as an Arrow table, or an error where a value would change."""
 
-from __future__ import annotations
-
 import datetime
 import numbers
 import sys

@@ -4,8 +4,6 @@ A warehouse passes numbers that Arrow cannot hold as text, in a field marked `AS
 `AS_DECIMAL`. An infinite date or timestamp is the largest magnitude that its type stores.
 """
 
-from __future__ import annotations
-
 import datetime
 import itertools
 import math

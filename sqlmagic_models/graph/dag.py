@@ -1,7 +1,5 @@
 """A manifest's nodes as a graph. Cycles are kept as data: they block only the nodes in them."""
 
-from __future__ import annotations
-
 import functools
 import graphlib
 from collections.abc import Collection, Iterable, Mapping

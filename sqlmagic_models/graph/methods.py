@@ -1,7 +1,5 @@
 """The selector methods, such as `tag:`: each says whether one node matches one value."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -90,7 +88,7 @@ def _source(node: Node, value: str) -> bool:
     if len(wanted) > 3:
         raise SqlmagicError(f"'source:{value}' should be source:SOURCE or source:SOURCE.TABLE.")
     parts = (node.package, *node.fqn[-2:]) if len(wanted) == 3 else node.fqn[-2:]
-    return node.resource_type == SOURCE and all(map(fnmatchcase, parts, wanted))
+    return node.resource_type == SOURCE and all(map(fnmatchcase, parts, wanted, strict=False))
 
 
 def _test_type(node: Node, value: str) -> bool:

@@ -1,7 +1,5 @@
 """dbt's selectors, from a line or from selectors.yml, and the tests that come along."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field

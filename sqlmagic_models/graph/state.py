@@ -1,7 +1,5 @@
 """The artifacts of an earlier run, ours or dbt-core's, and how the project differs from them."""
 
-from __future__ import annotations
-
 import functools
 import json
 from collections.abc import Callable, Mapping

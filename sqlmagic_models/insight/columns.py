@@ -1,7 +1,5 @@
 """Which columns of which tables each column of one query is made from."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 

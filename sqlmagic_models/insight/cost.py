@@ -1,7 +1,5 @@
 """What each model's query would cost, asked of the warehouse without running it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

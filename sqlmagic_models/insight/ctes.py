@@ -1,7 +1,5 @@
 """Cutting a query short at one of its CTEs. What is kept stays as it was written."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

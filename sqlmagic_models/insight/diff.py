@@ -4,8 +4,6 @@ Both are stacked, and window functions do the matching. Unlike joins, they take 
 NULL and count duplicates, and no plan for them is worse than a sort.
 """
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace

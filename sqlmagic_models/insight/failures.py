@@ -1,7 +1,5 @@
 """The rows behind failing tests, read from the warehouse as it is now."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Follows columns from node to node, through each one's current SQL."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

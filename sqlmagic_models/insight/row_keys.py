@@ -1,7 +1,5 @@
 """Which columns identify a model's rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from sqlmagic_models import sqltext

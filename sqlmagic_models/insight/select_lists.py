@@ -1,7 +1,5 @@
 """Rewrites a parsed query's select lists where sqlglot reads them otherwise than a warehouse."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Callable

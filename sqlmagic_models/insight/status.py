@@ -1,7 +1,5 @@
 """What a build would have to do for the warehouse to match the project, and why."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """How each node fared the last time that it ran on a target, whichever command that was in."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Container, Iterable
 from datetime import datetime
@@ -40,7 +38,7 @@ class Verdicts:
                     self._path.read_bytes()
                 ).items()
             }
-        except (OSError, ValueError, TypeError, AttributeError):
+        except OSError, ValueError, TypeError, AttributeError:
             return {}
 
     def add(self, results: Iterable[NodeResult], known: Container[str]) -> None:

@@ -1,7 +1,5 @@
 """The names in a project, found without rendering a template or asking the warehouse."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Iterator

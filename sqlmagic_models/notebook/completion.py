@@ -1,7 +1,5 @@
 """Tab completion for the magics' lines and cells. Anything else is left to IPython."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 

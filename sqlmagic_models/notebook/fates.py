@@ -3,8 +3,6 @@
 The cell's text cannot tell: a magic may be in a function, a loop or `%%time`, or written twice.
 """
 
-from __future__ import annotations
-
 import dis
 import enum
 import inspect

@@ -1,7 +1,5 @@
 """`%dbt`, `%%dbt`, `%model` and `%%model`. The engine loads with the first that is used."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import (

@@ -1,7 +1,5 @@
 """The words that could come next in a magic's line or cell."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Shows one command: its progress as it goes, and then its outcome, once."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 

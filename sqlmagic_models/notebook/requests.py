@@ -1,7 +1,5 @@
 """Answers what a widget asks of the kernel, on the project and target of the cell that made it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

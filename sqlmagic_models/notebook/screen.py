@@ -1,7 +1,5 @@
 """The front end that a kernel is talking to, and the widgets that are open in it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 

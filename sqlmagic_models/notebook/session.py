@@ -1,7 +1,5 @@
 """What the magics do: read their line, carry it out on the open project, and show the outcome."""
 
-from __future__ import annotations
-
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager

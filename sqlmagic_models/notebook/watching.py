@@ -1,7 +1,5 @@
 """Repaints a run as it goes, at a pace that leaves the machine to the run."""
 
-from __future__ import annotations
-
 import contextvars
 import threading
 import time

@@ -4,8 +4,6 @@ The copy is an output of its own because JupyterLab shows only an error for a wi
 even if that widget's output also holds HTML.
 """
 
-from __future__ import annotations
-
 import json
 import uuid
 from collections.abc import Mapping

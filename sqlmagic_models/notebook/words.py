@@ -1,7 +1,5 @@
 """The line of a magic, split into words as a shell would."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """The fields of a BigQuery target: their synonyms, defaults and checks."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection
 from contextlib import suppress

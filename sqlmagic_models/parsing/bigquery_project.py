@@ -3,8 +3,6 @@
 They are not asked: they would run gcloud, or wait for a metadata server, before every command.
 """
 
-from __future__ import annotations
-
 import configparser
 import json
 import os

@@ -1,7 +1,5 @@
 """A node's config: what each source of it says, and how those combine."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple

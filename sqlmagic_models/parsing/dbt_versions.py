@@ -1,7 +1,5 @@
 """`require-dbt-version`."""
 
-from __future__ import annotations
-
 import re
 
 from sqlmagic_models.parsing.configs import as_list

@@ -1,7 +1,5 @@
 """Where each model, seed, snapshot, analysis and singular test is defined, and with what code."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Exposures and unit tests, which YAML alone defines."""
 
-from __future__ import annotations
-
 import csv
 import io
 from dataclasses import replace

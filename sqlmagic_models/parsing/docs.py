@@ -1,7 +1,5 @@
 """Docs blocks, and the scope of descriptions that use them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from sqlmagic_models.errors import SqlmagicError, suggest

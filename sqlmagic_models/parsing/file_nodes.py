@@ -1,7 +1,5 @@
 """The node of each definition, and of each project hook and scratch query."""
 
-from __future__ import annotations
-
 import hashlib
 from typing import Any
 

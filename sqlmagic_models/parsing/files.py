@@ -1,7 +1,5 @@
 """The project's files as they are now, with unsaved cells laid over them."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import stat
@@ -9,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sqlmagic_models.errors import Place, SqlmagicError
 from sqlmagic_models.storage import MAX_SEED_BYTES, check_file_size
@@ -19,8 +17,6 @@ _SMALL_SEED_BYTES = 2**20
 _SETTLED_NANOSECONDS = 2_000_000_000
 # What has not been asked for in this many commands is forgotten.
 _KEPT_LOOKS = 500
-
-Value = TypeVar("Value")
 
 
 @dataclass(slots=True)
@@ -94,7 +90,7 @@ class Files:
     def entries(self, folder: str) -> Listing:
         return self._read(_entries, folder) or Listing((), (), ())
 
-    def _read(self, read: Callable[[str, str], Value], path: str) -> Value | None:
+    def _read[Value](self, read: Callable[[str, str], Value], path: str) -> Value | None:
         reading = self._readings.get((read, path))
         if reading is None or reading.look != self._look:
             reading = self._readings[read, path] = self._revise(reading, read, path)
@@ -113,7 +109,7 @@ class Files:
                 raise SqlmagicError("This is a pipe or a device, not a file.", Place(path))
             settled = time.time_ns() - max(stamp[:2]) > _SETTLED_NANOSECONDS
             return _Reading(read(location, path), self._look, stamp if settled else None)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return _Reading(None, self._look)
         except OSError as error:
             raise SqlmagicError(f"Cannot read this: {error.strerror}.", Place(path)) from None

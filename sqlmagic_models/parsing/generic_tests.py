@@ -1,7 +1,5 @@
 """A node for each use of a generic test in YAML, named and numbered exactly as dbt does it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Everything from outside that parsing may read, one small observation at a time."""
 
-from __future__ import annotations
-
 import os
 import uuid
 from collections.abc import Iterator, Mapping

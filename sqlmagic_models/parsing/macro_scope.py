@@ -1,7 +1,5 @@
 """The names that any SQL template has: macros, packages, vars and the adapter."""
 
-from __future__ import annotations
-
 import functools
 import threading
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """Which macro a name means."""
 
-from __future__ import annotations
-
 from sqlmagic_models.errors import Place, SqlmagicError
 from sqlmagic_models.memo import memoised
 from sqlmagic_models.parsing.inputs import Inputs, file_text

@@ -1,7 +1,5 @@
 """The whole project: every node, linked to its parents."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """selectors.yml."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from sqlmagic_models.errors import Place, SqlmagicError

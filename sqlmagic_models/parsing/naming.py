@@ -1,7 +1,5 @@
 """The database, schema and name that a node is built under, as the project's macros give them."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from typing import NoReturn
 

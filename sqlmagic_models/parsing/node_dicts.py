@@ -1,7 +1,5 @@
 """A node as dbt shows it: to templates as `model`, and in manifest.json."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any

@@ -1,7 +1,5 @@
 """The names that a node's own template has, and what they record while parsing."""
 
-from __future__ import annotations
-
 import copy
 import functools
 import re

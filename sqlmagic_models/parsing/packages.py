@@ -1,7 +1,5 @@
 """dbt_project.yml, of the root project and of each installed package."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Finishing a node: its config, and the database, schema and name that it is built under."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

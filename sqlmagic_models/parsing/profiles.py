@@ -1,7 +1,5 @@
 """profiles.yml: finds the target that a command runs on."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re

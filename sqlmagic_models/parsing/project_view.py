@@ -1,7 +1,5 @@
 """dbt's own settings object, which packages reach as `adapter.config` or `builtins.ref.config`."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """The YAML that describes models, seeds, snapshots, sources and the rest, an entry at a time."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple

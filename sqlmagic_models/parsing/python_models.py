@@ -1,7 +1,5 @@
 """A Python model's place in the DAG, read from its text. Parsing never runs it."""
 
-from __future__ import annotations
-
 import ast
 
 from sqlmagic_models.errors import SqlmagicError
@@ -24,6 +22,6 @@ def replay_calls(node: Node, scope: Scope) -> None:
         raise SqlmagicError(
             f"Invalid Python: {error.msg}.", node.place(error.lineno or 1)
         ) from None
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         message = "dbt.ref, dbt.source and dbt.config take only literal values."
         raise SqlmagicError(message, node.place(line)) from None

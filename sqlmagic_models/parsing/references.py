@@ -1,7 +1,5 @@
 """Which node a `ref` or `source` means. It parses that node alone, not the whole project."""
 
-from __future__ import annotations
-
 import re
 
 from sqlmagic_models.errors import Place, SqlmagicError, suggest

@@ -1,7 +1,5 @@
 """A manifest in the sections that dbt gives it, for `graph` and for manifest.json."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from sqlmagic_models.nodes import NODE_SECTIONS, OWN_SECTIONS, Manifest, Node

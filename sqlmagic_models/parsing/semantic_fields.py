@@ -1,7 +1,5 @@
 """What YAML says of a metric, semantic model or saved query, in the form of dbt's manifest."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any

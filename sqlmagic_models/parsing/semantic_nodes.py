@@ -1,7 +1,5 @@
 """Metrics, semantic models and saved queries. They are read and linked, and never queried."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any

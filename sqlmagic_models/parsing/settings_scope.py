@@ -1,7 +1,5 @@
 """The names that profiles.yml and dbt_project.yml can use, on which the other scopes build."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Collection
 from typing import Any

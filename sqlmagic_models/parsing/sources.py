@@ -1,7 +1,5 @@
 """Sources: a node for each table that YAML declares."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from typing import Any

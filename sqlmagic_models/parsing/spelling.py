@@ -1,7 +1,5 @@
 """Keys that look like slips. dbt allows any key, so `uniqe_key` would silently do nothing."""
 
-from __future__ import annotations
-
 import difflib
 import functools
 from collections.abc import Iterable, Iterator

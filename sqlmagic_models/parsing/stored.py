@@ -3,8 +3,6 @@
 It is a pickle, so it lies in the user's own cache folder, where no cloned project can put one.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import operator
 import os

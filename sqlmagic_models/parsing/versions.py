@@ -1,7 +1,5 @@
 """A versioned model's YAML entry, unfolded into one entry for each version."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

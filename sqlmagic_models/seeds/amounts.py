@@ -1,7 +1,5 @@
 """Respells numbers that carry thousands marks, decimal commas, or a currency or percent sign."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import cached_property
 

@@ -3,8 +3,6 @@
 Nothing here hands Arrow a Python value to convert, because that makes it import pandas.
 """
 
-from __future__ import annotations
-
 import re
 from array import array
 from collections.abc import Callable

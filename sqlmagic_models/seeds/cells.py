@@ -1,7 +1,5 @@
 """Reads the rows under a header into named columns of raw text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import suppress

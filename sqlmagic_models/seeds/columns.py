@@ -1,7 +1,5 @@
 """Gives each column its SQL type: the declared one, or the one that all its values fit."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from contextlib import suppress

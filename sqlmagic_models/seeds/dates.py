@@ -1,7 +1,5 @@
 """Reads dates and timestamps, and spells them as ISO 8601."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from datetime import datetime
@@ -100,7 +98,7 @@ def _t_timestamps(values: pa.Array) -> Typed | None:
         return Typed("timestamp", values)
     try:
         in_utc = map_distinct(values, _in_utc)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     shifted = matches(values, r".*T.*[-+].*[1-9].*").true_count
     note = "has offsets, so it is converted to UTC. Declare it timestamptz to keep the zone."

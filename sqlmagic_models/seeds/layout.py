@@ -1,7 +1,5 @@
 """Finds a seed's delimiter and header from its first records."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -3,8 +3,6 @@
 Any of these could be meant, so each is loaded once its column is declared in `column_types`.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Collection, Iterator, Mapping

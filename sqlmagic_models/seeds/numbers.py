@@ -1,7 +1,5 @@
 """Chooses the SQL type that holds a column of plain numbers exactly."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from decimal import Decimal
 

@@ -1,7 +1,5 @@
 """The steps from a seed's bytes to its typed table."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING

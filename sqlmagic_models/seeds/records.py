@@ -4,8 +4,6 @@ Arrow reads the bulk of a file. This reads its first lines, untidy files, and fa
 no lines and accepts broken quotes, and the `csv` module forgets which fields were quoted.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

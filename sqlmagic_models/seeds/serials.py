@@ -1,7 +1,5 @@
 """Tells the numbers that Excel keeps for dates, such as 45322, from amounts of the same size."""
 
-from __future__ import annotations
-
 import re
 from datetime import date, timedelta
 

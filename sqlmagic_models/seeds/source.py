@@ -1,7 +1,5 @@
 """Turns a seed's bytes into text, and points at its lines."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """dbt's `adapter` while parsing: it dispatches macros, and knows of no warehouse."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Finds the macro, snapshot, docs and other blocks of a file, without compiling it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass

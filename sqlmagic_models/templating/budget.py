@@ -1,7 +1,5 @@
 """How much work templates may do, so that a runaway one is an error and not a dead kernel."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, NoReturn

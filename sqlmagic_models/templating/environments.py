@@ -1,7 +1,5 @@
 """The sandboxed Jinja environments, and the filters that dbt adds."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable
 from typing import Any
@@ -32,7 +30,7 @@ class Marked(str):
     def converted(self) -> Any:
         try:
             value = ast.literal_eval(self.strip())
-        except (ValueError, SyntaxError, MemoryError):
+        except ValueError, SyntaxError, MemoryError:
             value = {"true": True, "false": False}.get(self.lower(), str(self))
         if self.kinds and type(value) not in self.kinds:
             raise SqlmagicError(f"The filter {self.filter} cannot convert '{self}'.")

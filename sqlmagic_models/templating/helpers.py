@@ -1,7 +1,5 @@
 """The names that every template has, and that depend on nothing in the project."""
 
-from __future__ import annotations
-
 import datetime
 import hashlib
 import itertools
@@ -19,7 +17,7 @@ from sqlmagic_models.templating.template import MacroReturn
 from sqlmagic_models.yamltext import load_yaml
 
 # The release of dbt whose behaviour we follow. Packages compare against it.
-DBT_VERSION = "1.11.17"
+DBT_VERSION = "1.12.0"
 
 
 def _return(data: Any) -> NoReturn:
@@ -43,7 +41,7 @@ def _tojson(value: Any, default: Any = None, sort_keys: bool = False) -> Any:
 def _fromyaml(value: str, default: Any = None) -> Any:
     try:
         return load_yaml(value, "fromyaml()")
-    except (SqlmagicError, TypeError):
+    except SqlmagicError, TypeError:
         return default
 
 

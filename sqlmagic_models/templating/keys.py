@@ -1,7 +1,5 @@
 """A model's `unique_key`, as SQL that can join two relations with NULL equal to NULL."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Sequence
 

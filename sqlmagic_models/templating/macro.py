@@ -1,7 +1,5 @@
 """A macro, written in Jinja by a user or in Python by us, and how it is called."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Callable

@@ -4,8 +4,6 @@ An outline is a template with a numbered mark in the place of each such text. Ji
 outline, and each template gets a copy of the code with its own texts in the place of the marks.
 """
 
-from __future__ import annotations
-
 import functools
 import re
 from dataclasses import dataclass

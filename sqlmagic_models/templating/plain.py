@@ -3,8 +3,6 @@
 About half of all models are like that, and compiling is most of what Jinja costs.
 """
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Callable
@@ -70,7 +68,7 @@ def _read_call(text: str, line: int) -> PlainCall | None:
         return PlainCall(usual[1], line, [usual[2] or usual[3] or ""], {})
     try:
         call = _value(ast.parse(text, mode="eval").body, line)
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, TypeError, RecursionError, MemoryError:
         return None  # Jinja gives the meaning, or the error
     return call if isinstance(call, PlainCall) else None
 

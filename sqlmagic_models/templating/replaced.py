@@ -3,8 +3,6 @@
 A project's override of one could not take effect, so it is an error and not silently ignored.
 """
 
-from __future__ import annotations
-
 from sqlmagic_models.templating.builtins import BUILTINS
 
 _NAMES = """

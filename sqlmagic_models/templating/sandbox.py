@@ -1,7 +1,5 @@
 """Jinja's sandbox, closed to files and held to a budget."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from types import BuiltinFunctionType, CodeType

@@ -1,7 +1,5 @@
 """The names that a template can use. Each is bound when a template first asks for it."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Rendering one piece of Jinja against a scope, with errors that point into the user's text."""
 
-from __future__ import annotations
-
 import functools
 import re
 import traceback

@@ -1,7 +1,5 @@
 """The files in `static/`, made ready for a page. There is no build step."""
 
-from __future__ import annotations
-
 import functools
 import json
 import re

@@ -1,7 +1,5 @@
 """One output, as HTML that needs no script and as plain text."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 

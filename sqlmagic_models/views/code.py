@@ -3,8 +3,6 @@
 Pygments would take longer than the rest of a `%%model` cell, and most of `docs generate`.
 """
 
-from __future__ import annotations
-
 import re
 from html import escape
 

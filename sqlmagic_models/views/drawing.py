@@ -1,7 +1,5 @@
 """A still picture of a graph, for where no widget runs: a saved notebook, nbconvert, GitHub."""
 
-from __future__ import annotations
-
 import base64
 import itertools
 import re

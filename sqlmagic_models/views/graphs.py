@@ -1,7 +1,5 @@
 """Part of a project as a graph to draw. Tests are not nodes in it, but badges on what they test."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass

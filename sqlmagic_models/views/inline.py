@@ -1,7 +1,5 @@
 """One page of the docs, as the output of a cell."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from markupsafe import Markup

@@ -1,7 +1,5 @@
 """A small layered layout, for the still picture of a graph: no browser is there to run dagre."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections import Counter

@@ -1,7 +1,5 @@
 """How states and kinds of node look. Each has a shape of its own, as well as a colour."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Building HTML in which text stays text: only what `h` made is taken for markup."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from html import escape, unescape

@@ -1,7 +1,5 @@
 """What a command says along the way, with its diffs, paths and commands set apart."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 

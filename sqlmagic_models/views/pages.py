@@ -1,7 +1,5 @@
 """What there is to say of a node or a macro, for the graph's panel, `docs NAME` and the site."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import json

@@ -1,7 +1,5 @@
 """Whole results as the shell prints them, for a reader or a program that knows no Python."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections import Counter

@@ -1,7 +1,5 @@
 """A run, under way or finished: its counts, its progress, and a line for each node."""
 
-from __future__ import annotations
-
 import re
 import shlex
 import time

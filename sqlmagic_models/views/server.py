@@ -1,7 +1,5 @@
 """Serves the docs site to this machine, and nothing else of the folder that it lies in."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress

@@ -1,7 +1,5 @@
 """The docs site: one HTML file that holds its own styles, script and data."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import json

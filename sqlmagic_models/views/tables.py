@@ -1,7 +1,5 @@
 """The first rows of a result, under their columns' types. pandas' own HTML takes far longer."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import re

@@ -1,7 +1,5 @@
 """What one command's events add up to so far."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass, field, replace
 

@@ -1,7 +1,5 @@
 """Progress in a terminal: a coloured line for each node, above a bar of what is running."""
 
-from __future__ import annotations
-
 from rich.console import Console
 from rich.progress import (
     BarColumn,

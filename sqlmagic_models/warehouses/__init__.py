@@ -1,7 +1,5 @@
 """The warehouses that a target can name. A driver is imported when its warehouse is first used."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from sqlmagic_models.target import Target

@@ -1,7 +1,5 @@
 """What the engine asks of a warehouse."""
 
-from __future__ import annotations
-
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence

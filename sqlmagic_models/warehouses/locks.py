@@ -1,7 +1,5 @@
 """Locks on relations and files that hold among the threads and projects of this process."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Reading the JSON that `explain` gives on DuckDB and Postgres."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

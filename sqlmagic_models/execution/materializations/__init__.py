@@ -1,7 +1,5 @@
 """The ways to build a node. Each looks at the warehouse and sends statements through a `Build`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import Any

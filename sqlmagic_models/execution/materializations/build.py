@@ -4,8 +4,6 @@ These are the steps that materializations share. BigQuery, which has no such tra
 each in its own way.
 """
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager

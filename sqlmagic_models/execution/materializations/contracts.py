@@ -1,7 +1,5 @@
 """Contracts: a model must give the columns that its YAML promises, and meet its constraints."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """DuckDB's external models: the rows go to a file, and a view reads it."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re

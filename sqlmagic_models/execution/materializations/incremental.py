@@ -1,7 +1,5 @@
 """Incremental models: a batch of new rows goes into the table by a strategy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 

@@ -1,7 +1,5 @@
 """Postgres's materialized views: refreshed while their SQL is the same, and else replaced."""
 
-from __future__ import annotations
-
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.materializations import contracts
 from sqlmagic_models.execution.materializations.build import Build, Outcome

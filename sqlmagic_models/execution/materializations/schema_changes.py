@@ -1,7 +1,5 @@
 """Fitting a table to a batch of rows whose columns or types are not the table's."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from sqlmagic_models.dialects import Dialect

@@ -1,7 +1,5 @@
 """Seeds: a CSV file becomes a table."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import replace
 

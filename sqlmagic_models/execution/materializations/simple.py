@@ -1,7 +1,5 @@
 """Views and tables."""
 
-from __future__ import annotations
-
 from sqlmagic_models.execution.materializations import contracts
 from sqlmagic_models.execution.materializations.build import Build, Outcome
 from sqlmagic_models.relations import TABLE, VIEW, Relation

@@ -1,7 +1,5 @@
 """Snapshots: every version of each row, with the span of time in which it was current."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any

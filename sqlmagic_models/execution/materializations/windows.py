@@ -1,7 +1,5 @@
 """The spans of time that a microbatch model is built in. All are in UTC."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any

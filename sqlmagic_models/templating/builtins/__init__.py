@@ -4,8 +4,6 @@ Names follow dbt's convention: `default__x` and `postgres__x` are what `adapter.
 chooses from, and wherever there is a `default__x`, a macro `x` that dispatches is made for it.
 """
 
-from __future__ import annotations
-
 import importlib
 import inspect
 import pkgutil

@@ -1,7 +1,5 @@
 """The statements that make and change relations on BigQuery."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 

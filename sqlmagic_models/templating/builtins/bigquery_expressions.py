@@ -1,7 +1,5 @@
 """The cross-database types, expressions and dates, in GoogleSQL."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from sqlmagic_models.dialects import BIGQUERY

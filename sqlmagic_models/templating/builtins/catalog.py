@@ -1,7 +1,5 @@
 """Making, finding, renaming and dropping schemas and relations, for users' own macros."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

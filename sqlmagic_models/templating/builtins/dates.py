@@ -1,7 +1,5 @@
 """Cross-database dates and times."""
 
-from __future__ import annotations
-
 import datetime
 
 from sqlmagic_models.errors import SqlmagicError

@@ -1,7 +1,5 @@
 """The statements that make relations. Our materializations and users' own both call these."""
 
-from __future__ import annotations
-
 from sqlmagic_models.relations import Relation
 from sqlmagic_models.sqltext import enclosed
 from sqlmagic_models.templating.scope import Scope

@@ -1,7 +1,5 @@
 """`persist_docs`: descriptions from YAML become comments in the warehouse."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -3,8 +3,6 @@
 The SQL is spaced as dbt spaces it, so that compiled models compare equal between the two engines.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from sqlmagic_models.templating.scope import Scope

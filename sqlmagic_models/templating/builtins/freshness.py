@@ -1,7 +1,5 @@
 """Asking when a source was last loaded. The result is one row: that time, and the time now."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from sqlmagic_models import sqltext

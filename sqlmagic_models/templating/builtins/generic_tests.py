@@ -1,7 +1,5 @@
 """The four generic tests, and the query that judges any test."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from decimal import Decimal
 

@@ -1,7 +1,5 @@
 """Making a relation's grants those that its config lists. Only Postgres has any."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """The `indexes` config."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Mapping
 from typing import Any, NamedTuple

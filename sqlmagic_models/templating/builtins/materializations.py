@@ -1,7 +1,5 @@
 """The way from a project's own materialization to ours, which the executor binds in the scope."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The statements that put a batch of rows into an incremental model's table."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Where a node is built, and what its helper relations are called."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Snapshot strategies: how to tell that a row has changed, and when. Users may add their own."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Running SQL from a template, and asking about the build that is under way."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 

@@ -4,8 +4,6 @@ Google's session signs and sends them, and its client uploads. The client's job 
 limit, cannot be interrupted, and take four round trips for a statement that needs two.
 """
 
-from __future__ import annotations
-
 import io
 import os
 import threading

@@ -1,7 +1,5 @@
 """Tables and datasets through the REST API, which is free and quicker than a job."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor

@@ -1,7 +1,5 @@
 """The warehouse protocol on BigQuery, and the requests that only its materializations make."""
 
-from __future__ import annotations
-
 import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence

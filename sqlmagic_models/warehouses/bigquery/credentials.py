@@ -1,7 +1,5 @@
 """The four ways of signing in, and impersonation on top of any of them."""
 
-from __future__ import annotations
-
 import base64
 import json
 from collections.abc import Mapping
@@ -70,7 +68,7 @@ def _own_credentials(settings: Mapping[str, Any], root: Path, scopes: list[str])
     except OSError as error:
         hint = "Its path starts at the project's root."
         raise UnreachableError(f"Cannot read `keyfile`: {error.strerror}.", hint=hint) from None
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except ValueError, TypeError, KeyError, AttributeError:
         message = f"`{field}` does not hold a whole service account key."
         raise UnreachableError(message, hint=_NEW_KEY) from None
 

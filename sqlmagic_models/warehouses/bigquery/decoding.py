@@ -3,8 +3,6 @@
 Google's own conversion fails on intervals, on arrays of ranges, and on BIGNUMERIC's 77th digit.
 """
 
-from __future__ import annotations
-
 import base64
 import itertools
 import json

@@ -1,7 +1,5 @@
 """Arrow to what a load job reads: lines of JSON, the one format that carries every type."""
 
-from __future__ import annotations
-
 import base64
 import datetime
 import json

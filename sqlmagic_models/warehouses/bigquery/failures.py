@@ -1,7 +1,5 @@
 """What BigQuery's errors mean: whether to try again, and what to tell the user."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Running a job to its end: at most once, within its time, and no longer than it is wanted."""
 
-from __future__ import annotations
-
 import math
 import re
 import threading
@@ -188,7 +186,7 @@ class Jobs:
             job.page = self._api.try_once(
                 "GET", self._path(job, "queries"), {**self._where(job), **EXACT_TIMESTAMPS, **wait}
             )
-        except (ServiceError, UnreachableError):
+        except ServiceError, UnreachableError:
             self.refresh(job)  # only the job itself tells whether it failed, or just the poll
             if job.failure:
                 return True

@@ -1,7 +1,5 @@
 """Labels for jobs, within BigQuery's rules."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any

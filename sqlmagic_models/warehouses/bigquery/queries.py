@@ -1,7 +1,5 @@
 """Query jobs of one connection: their settings, their session, and what they may cost."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress

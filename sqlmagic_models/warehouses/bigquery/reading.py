@@ -1,7 +1,5 @@
 """Rows of a result or a table: page by page, or through the Storage API if there are many."""
 
-from __future__ import annotations
-
 import importlib.util
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast

@@ -1,7 +1,5 @@
 """One client for a target, and a light connection for each node."""
 
-from __future__ import annotations
-
 import threading
 from contextlib import suppress
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Questions about DuckDB's catalog, and reading the DDL that it gives back."""
 
-from __future__ import annotations
-
 from sqlmagic_models import sqltext
 from sqlmagic_models.relations import TABLE, VIEW, Relation, literal
 

@@ -1,7 +1,5 @@
 """One DuckDB cursor."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -217,7 +215,7 @@ class DuckDBConnection(Connection):
             self._cursor.execute(SURVIVE_FAILED_LOOKUPS)
         try:
             return self._cursor.sql(query)
-        except (duckdb.BinderException, duckdb.CatalogException):
+        except duckdb.BinderException, duckdb.CatalogException:
             if sqltext.is_query(query):  # only `execute` tells the line
                 self._cursor.execute(query)
             raise

@@ -1,7 +1,5 @@
 """The values in a DuckDB profile that no message may show. DuckDB's own errors quote them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any

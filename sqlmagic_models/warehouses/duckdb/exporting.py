@@ -1,7 +1,5 @@
 """Values that DuckDB's export to Arrow would garble, put in a form that it keeps."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 
@@ -20,7 +18,7 @@ _TOO_LONG = "A list or struct holds an interval of a million hours or more. Cast
 def exportable(names: Sequence[str], types: Sequence[str]) -> str | None:
     """What to select from a result with these columns, unless it can go as it is."""
     columns = [f"#{number}" for number in range(1, len(names) + 1)]
-    values = list(map(_exportable, columns, types))
+    values = list(map(_exportable, columns, types, strict=False))
     if values == columns:
         return None
     return ", ".join(f"{value} as {quote(name)}" for value, name in zip(values, names, strict=True))

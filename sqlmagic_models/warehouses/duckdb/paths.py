@@ -4,8 +4,6 @@ DuckDB's `file_search_path` does most of that, but it looks in the working folde
 plays no part in writing. Those two cases are spelled out in the SQL.
 """
 
-from __future__ import annotations
-
 import glob
 import os
 import re

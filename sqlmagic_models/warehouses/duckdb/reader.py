@@ -6,8 +6,6 @@ changed. It must be another process: giving up a POSIX lock gives up all of a pr
 that file, those of the notebook's own connection too.
 """
 
-from __future__ import annotations
-
 import os
 import socket
 import subprocess
@@ -83,7 +81,7 @@ class Reader:
         try:
             self._line.send(question)
             answer = self._line.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.stop()
             return None
         except BaseException:  # its answer would be taken for that of the next question

@@ -1,7 +1,5 @@
 """The other end of `reader.Reader`: answers queries, and holds no lock in between."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 import resource
@@ -78,7 +76,7 @@ def serve(line: Line) -> None:
         question = line.recv()
         try:
             answer = loaded.answer(question)
-        except (OSError, UnreachableError):  # the asker meets it too, and can explain it
+        except OSError, UnreachableError:  # the asker meets it too, and can explain it
             answer = None
         line.send(answer)
 

@@ -1,7 +1,5 @@
 """A plain `set` of some settings changes what queries mean on every connection to the database."""
 
-from __future__ import annotations
-
 import re
 
 from sqlmagic_models import sqltext

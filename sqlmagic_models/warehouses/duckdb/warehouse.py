@@ -1,7 +1,5 @@
 """Opens the database for the length of a command, so that its file is free between cells."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re

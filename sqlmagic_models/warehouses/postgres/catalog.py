@@ -1,7 +1,5 @@
 """Questions about relations, columns and types. A `name` is spelled as SQL would spell it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """From a profile's fields to an open session."""
 
-from __future__ import annotations
-
 import threading
 from concurrent.futures import Future, wait
 from typing import Any

@@ -1,7 +1,5 @@
 """The warehouse protocol on one session: the catalog, locks, and the way to the bulk paths."""
 
-from __future__ import annotations
-
 import hashlib
 import string
 from collections.abc import Callable, Iterator, Sequence

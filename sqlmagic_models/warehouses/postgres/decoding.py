@@ -4,8 +4,6 @@ Common types are decoded block by block, while the server is still sending. The 
 `finish`, since one value, such as a NaN among decimals, decides the type of the whole column.
 """
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from decimal import Decimal
@@ -158,6 +156,6 @@ def _decode_elements(values: pa.Array, oid: int) -> pa.Array:
         decoded = _decode_column(Field("", oid), decode_block(oid, texts))
         if oid in _MOMENTS:
             pc.min_max(decoded).as_py()  # lists become Python's, which has no infinite date
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         return texts
     return decoded

@@ -1,7 +1,5 @@
 """The views that stand on a relation, and the SQL that makes each of them again."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass

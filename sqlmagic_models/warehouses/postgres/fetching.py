@@ -1,7 +1,5 @@
 """A query's rows, by COPY, as an Arrow table."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 from typing import Any

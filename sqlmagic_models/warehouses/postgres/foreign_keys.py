@@ -3,8 +3,6 @@
 They go back last because the unique index that they need may come from a config or a post-hook.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """An Arrow table's rows, by COPY, into a table."""
 
-from __future__ import annotations
-
 import datetime
 import json
 from collections.abc import Iterator

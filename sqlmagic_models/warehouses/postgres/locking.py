@@ -6,12 +6,9 @@ its turn a swap asks for all its locks with a short timeout. If one is busy, it 
 them and of the turn, waits outside any queue for the holders to finish, and starts over.
 """
 
-from __future__ import annotations
-
 import itertools
 import time
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from psycopg2 import errorcodes
 
@@ -19,8 +16,6 @@ from sqlmagic_models.errors import WarehouseError
 from sqlmagic_models.relations import Relation, literal
 from sqlmagic_models.warehouses.postgres.dependents import Member, family_of, family_query
 from sqlmagic_models.warehouses.postgres.session import ServerError, Session
-
-Value = TypeVar("Value")
 
 CONTENTION = (errorcodes.LOCK_NOT_AVAILABLE, errorcodes.DEADLOCK_DETECTED)
 
@@ -37,7 +32,7 @@ _RESTORE_TIMEOUT = (
 )
 
 
-def with_family_locked(
+def with_family_locked[Value](
     session: Session, relation: Relation, work: Callable[[list[Member]], Value]
 ) -> Value:
     """Do `work` in the open transaction. It is undone, and called again, if it meets a lock."""

@@ -1,7 +1,5 @@
 """Sessions that are kept from one node, and one command, to the next."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from pathlib import Path
 

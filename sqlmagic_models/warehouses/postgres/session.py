@@ -1,7 +1,5 @@
 """One server session: sends SQL, keeps the settings known, and words what goes wrong."""
 
-from __future__ import annotations
-
 import re
 import selectors
 import time

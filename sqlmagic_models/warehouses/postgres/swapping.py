@@ -8,8 +8,6 @@ A view that no longer fits, and that the command rebuilds later, stays on the re
 with all that stands on it. If that rebuild fails, it still gives its old rows.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from psycopg2 import errorcodes

@@ -1,7 +1,5 @@
 """Building on BigQuery, where no transaction covers DDL and each statement is a slow job."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

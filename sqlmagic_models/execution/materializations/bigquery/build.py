@@ -1,7 +1,5 @@
 """One node being built on BigQuery. What others can see changes in one statement, or not at all."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress

@@ -1,7 +1,5 @@
 """Contracts on BigQuery, where YAML names nested fields by their paths."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 

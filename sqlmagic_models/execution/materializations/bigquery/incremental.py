@@ -4,8 +4,6 @@ A free dry run gives the batch's columns. If they are the table's, the model's q
 into one `merge`. The batch is staged only when it has to be read more than once.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """BigQuery's materialized views: refreshed while their SQL is the same, and else replaced."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

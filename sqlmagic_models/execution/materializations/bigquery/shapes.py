@@ -1,7 +1,5 @@
 """Structs and arrays whose fields are not the table's. BigQuery would match them by position."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator, Sequence
 from typing import Any, cast

@@ -1,7 +1,5 @@
 """Views, tables, copies and seeds: one job each."""
 
-from __future__ import annotations
-
 from sqlmagic_models.dialects import layouts
 from sqlmagic_models.dialects.bigquery import BigQueryColumn
 from sqlmagic_models.errors import SqlmagicError
@@ -40,7 +38,7 @@ def copy(build: BigQueryBuild) -> Outcome:
 
 def seed(build: BigQueryBuild) -> Outcome:
     read = seed_to_load(build.scope)
-    columns = list(map(BigQueryColumn.from_description, read.names, read.types))
+    columns = list(map(BigQueryColumn.from_description, read.names, read.types, strict=False))
     options = layouts.options(build.config, TABLE)
     with build.replacing(TABLE) as relation:
         build.bigquery.load_table(relation, columns, read.rows, build.config.get("kms_key_name"))
