@@ -7,7 +7,7 @@ import posixpath
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 import click
 
@@ -24,6 +24,7 @@ from sqlmagic_models.authoring.entries import SECTION_OF, Entry, split_front_mat
 from sqlmagic_models.authoring.guard import Decision, Verdict
 from sqlmagic_models.authoring.moving import following_moves
 from sqlmagic_models.commands.call import Call
+from sqlmagic_models.commands.cell_runs import build_saved, try_out
 from sqlmagic_models.commands.grammar import verb
 from sqlmagic_models.commands.guarding import (
     OVERWRITE,
@@ -34,29 +35,21 @@ from sqlmagic_models.commands.guarding import (
 from sqlmagic_models.commands.options import FULL_REFRESH, NO_RAISE, ROWS, argument, flag, value
 from sqlmagic_models.commands.outcomes import Outcome
 from sqlmagic_models.commands.previews import (
-    NotAQueryError,
     limit_option,
-    preview_with_sql,
     scratch_query,
     shown,
 )
-from sqlmagic_models.commands.reading import WRITE, own_tests
-from sqlmagic_models.commands.running import run_nodes
-from sqlmagic_models.compilation.compiler import compile_node
-from sqlmagic_models.compilation.run_scope import Manner
-from sqlmagic_models.errors import Place, SqlmagicError, UnreachableError
+from sqlmagic_models.commands.reading import WRITE
+from sqlmagic_models.errors import Place, SqlmagicError
 from sqlmagic_models.execution.built import BuiltRecord
-from sqlmagic_models.execution.materializations.seed import seed_of
-from sqlmagic_models.execution.preview import behind
-from sqlmagic_models.nodes import ANALYSIS, CELL, MODEL, SEED, Node
+from sqlmagic_models.nodes import ANALYSIS, CELL, MODEL
 from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.properties import entries_named
-from sqlmagic_models.warehouses import TooCostlyError
 
 if TYPE_CHECKING:
-    import pyarrow as pa
+    pass
 
 
 def _variable(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
@@ -162,7 +155,7 @@ def _save(call: Call, kind: str) -> Outcome:
         node = checked_node(inputs, kind, path, name)
         if entry:
             check_entry(inputs, kind, name, entry.path)
-        tried = _try_out(call, node) if node else None
+        tried = try_out(call, node) if node else None
         warnings = [] if known is None else [w for w in _warnings(call) if w not in known]
     if saves:
         batch.commit({name: path})
@@ -178,7 +171,7 @@ def _save(call: Call, kind: str) -> Outcome:
         if decision and decision.verdict is Verdict.REPLACE:
             rows.outdated = BuiltRecord(inputs.root, call.target).built_below(node)
     if call["build"] and node and saves:
-        outcome.error = _build(call, node)
+        outcome.error = build_saved(call, node)
     if call["out"] and isinstance(tried, str):  # later cells must not go on with what it held
         raise SqlmagicError(f"`{call['out']}` was not set, since {tried}.")
     return outcome
@@ -230,47 +223,6 @@ def _what_happened_to(entry: Entry, decision: Decision) -> str:
         f"The front matter is an earlier version of its entry in {entry.path}, which was kept."
         f"\nTo go back to this version, add --overwrite {decision.on_disk}."
     )
-
-
-def _try_out(call: Call, node: Node) -> tuple[pa.Table, str] | str:
-    """Its rows and SQL or, for a node that may be saved without them, why there are none."""
-    runtime = call.runtime
-    try:
-        return preview_with_sql(call, node)
-    except NotAQueryError as error:
-        call.say(error.message)
-        return "it is not a query"
-    except TooCostlyError as error:  # the dry run that told its cost has also checked it
-        call.say(f"{error.message}\n{error.hint}", "warn")
-        return "the query would cost too much"
-    except UnreachableError as error:
-        unreachable = error
-
-    def refuse() -> NoReturn:
-        raise unreachable
-
-    # All that can be checked without a warehouse still is.
-    if node.resource_type == SEED:
-        seed_of(call.inputs, node)
-    else:
-        with contextlib.suppress(UnreachableError):
-            compile_node(runtime, node, refuse, Manner(whole=True)).statement  # noqa: B018
-    why = f"{call.target} cannot be reached"
-    cause = f"{unreachable.message}\n{unreachable.hint}".strip()
-    call.say(f"The SQL is unchecked, since {why}. {cause}", "warn")
-    return why
-
-
-def _build(call: Call, node: Node) -> SqlmagicError | None:
-    call.inputs.begin(call.inputs.invocation)
-    dag = call.dag
-    if node.unique_id not in dag.nodes:
-        raise SqlmagicError(f"'{node.label}' is disabled, so it cannot be built.")
-    # What the preview inlined must be built too, or the model would not hold the rows just shown.
-    above = behind(call.runtime, node)
-    nodes = [*(dag.nodes[key] for key in (*above, node.unique_id)), *own_tests(call, node)]
-    call.options["select"] = [node.label]
-    return run_nodes(call, [n for n in nodes if not n.is_ephemeral], tests_first=True).error
 
 
 def _what_happened(path: str, decision: Decision | None) -> str:
