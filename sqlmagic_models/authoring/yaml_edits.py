@@ -4,16 +4,18 @@ No YAML library writes a file back as it was, so an edit is a splice. Each resul
 and compared with the values that were wanted.
 """
 
-import difflib
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import yaml
 
+from sqlmagic_models.authoring.matching import matching
 from sqlmagic_models.authoring.yaml_spans import (
     Member,
     Span,
@@ -132,7 +134,7 @@ class _Editor:
         for inner, was, becomes in kept:
             yield from self.changes(inner, was, becomes, span.is_flow)
         for inner in gone:
-            yield self._removing(span, inner, [each for each, _, _ in kept])
+            yield self._removing(span, inner, kept[0][0])
         if added:
             yield self._adding(span, kept[-1][0] if gone else span.members[-1], added)
 
@@ -160,9 +162,9 @@ class _Editor:
         else:
             yield member.lead, span.end, " " * (member.lead > member.start) + dumped(new, flow=True)
 
-    def _removing(self, span: Span, member: Member, kept: list[Member]) -> Splice:
-        text, index = self.text, span.members.index(member)
-        if span.is_flow and member.start < kept[0].start:
+    def _removing(self, span: Span, member: Member, first_kept: Member) -> Splice:
+        text, index = self.text, bisect_left(span.members, member.start, key=lambda m: m.start)
+        if span.is_flow and member.start < first_kept.start:
             return member.start, span.members[index + 1].start, ""
         if span.is_flow:
             return span.members[index - 1].value.end, member.value.end, ""
@@ -187,8 +189,8 @@ def _aligned(
 
     gone: set[int] = set()
     if len(new) < len(old):
-        matcher = difflib.SequenceMatcher(None, labels(old), labels(new), autojunk=False)
-        for _, start, end, first, last in matcher.get_opcodes():
+        pairs = [(-1, -1), *matching(labels(old), labels(new)), (len(old), len(new))]
+        for (start, first), (end, last) in pairwise(pairs):
             gone.update(range(start + last - first, end))
     staying = [index for index in range(len(old)) if index not in gone]
     kept = [(span.members[i], old[i], item) for i, item in zip(staying, new, strict=False)]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import yaml
 
@@ -23,7 +24,11 @@ class Span:
 
     def get(self, key: str) -> Member | None:
         """In a list, a key is an item's `name`."""
-        return next((member for member in reversed(self.members) if member.name == key), None)
+        return self._by_name.get(key)
+
+    @cached_property
+    def _by_name(self) -> dict[str | None, Member]:
+        return {member.name: member for member in self.members}
 
 
 @dataclass
