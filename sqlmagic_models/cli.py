@@ -6,6 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import click
@@ -14,6 +15,7 @@ from sqlmagic_models.commands.call import Door
 from sqlmagic_models.commands.dispatch import perform, read_line
 from sqlmagic_models.commands.grammar import HelpWantedError
 from sqlmagic_models.commands.progress import ProgressLines
+from sqlmagic_models.environment import Environment
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.events import Event, Listener, Message, NodeFinished, masked
 from sqlmagic_models.workspace import Workspace, find_root
@@ -48,7 +50,7 @@ def _run(words: Sequence[str]) -> None:
 
         raise HelpWantedError(f"sqlmagic-models {version('sqlmagic-models')}")
     verb, given = read_line(words, "sqlmagic")
-    options = verb.settle(given, {})
+    options = verb.settle(given, {}, Environment.nearest(Path.cwd()))
     root = find_root(options["project_dir"]) if "project_dir" in options else None
     workspace = Workspace(root, {}, {})
     with closing(workspace), _progress(options, to_stderr=verb.name in _DATA_VERBS) as progress:

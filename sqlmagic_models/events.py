@@ -1,19 +1,18 @@
 """How the engine tells a door what is going on. Secrets are removed here."""
 
 import json
-import os
 import re
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from sqlmagic_models.environment import environment_secrets
 from sqlmagic_models.jsontext import to_json
 from sqlmagic_models.nodes import Manifest, Node
 from sqlmagic_models.results import NodeResult
 from sqlmagic_models.target import Target
 
-SECRET_PREFIX = "DBT_ENV_SECRET"
 _MASK = "*****"
 _SHORT_SECRET = 8
 _JSON_STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"')
@@ -60,10 +59,6 @@ class RunFinished:
 
 Event = Message | RunPlanned | RunStarted | NodeStarted | NodeFinished | RunFinished
 Listener = Callable[[Event], None]
-
-
-def environment_secrets() -> list[str]:
-    return [os.environ[name] for name in os.environ if name.startswith(SECRET_PREFIX)]
 
 
 class Redactor:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sqlmagic_models.compilation.runtime import Runtime
+from sqlmagic_models.environment import Environment
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.events import Level, Listener, Reporter
 from sqlmagic_models.execution.artifacts import TargetFolder
@@ -37,6 +38,10 @@ class Door:
     waits_for_artifacts: bool = True
     # The variables whose DataFrames a scratch query may read.
     namespace: Mapping[str, Any] = field(default_factory=dict)
+
+    def environment(self, root: Path) -> Environment:
+        """A shell looks for `.env` from its working folder first, as dbt does."""
+        return Environment.nearest(*([Path.cwd()] if self.is_shell else []), root)
 
 
 @dataclass
@@ -86,9 +91,11 @@ class Call:
 
     @property
     def target_path(self) -> Path:
-        if given := self["target_path"]:
-            return self.workspace.root.joinpath(given)
-        return inside(self.workspace.root, root_setting(self.inputs, "target-path") or "target")
+        root, given = self.workspace.root, self["target_path"]
+        # A clone can bring a `.env`, so that is trusted no more than dbt_project.yml.
+        if given and given not in self.inputs.invocation.environment.from_dotenv.values():
+            return root.joinpath(given)
+        return inside(root, given or root_setting(self.inputs, "target-path") or "target")
 
     @functools.cached_property
     def folder(self) -> TargetFolder:

@@ -12,6 +12,7 @@ from sqlmagic_models.commands.call import Call, Door
 from sqlmagic_models.commands.grammar import HelpWantedError, Verb, with_values_attached
 from sqlmagic_models.commands.options import from_project
 from sqlmagic_models.commands.outcomes import Outcome
+from sqlmagic_models.environment import Environment
 from sqlmagic_models.errors import Interrupted, SqlmagicError, suggest
 from sqlmagic_models.events import Event, Message, Reporter
 from sqlmagic_models.parsing.inputs import Invocation
@@ -60,14 +61,16 @@ def perform(verb: Verb, given: Mapping[str, Any], workspace: Workspace, door: Do
 
     reporter = Reporter(listen)
     try:
-        options.update(verb.settle(given, workspace.defaults))
+        environment = door.environment(workspace.root) if workspace.has_project else Environment()
+        reporter.keep_secret(())  # `.env` may have added some
+        options.update(verb.settle(given, workspace.defaults, environment))
         if verb.needs_project and not workspace.has_project:
             raise SqlmagicError(
                 "There is no dbt_project.yml in this folder or above it.",
                 hint="Make a project with `%dbt init NAME`, or open one with `%dbt use PATH`.",
             )
         with workspace.lock:
-            outcome = _run(verb, Call(workspace, door, options, reporter))
+            outcome = _run(verb, Call(workspace, door, options, reporter), environment)
     except OSError as error:
         cause = f"{error.strerror}: {error.filename}" if error.filename else str(error)
         raise SqlmagicError(reporter.redact(cause)) from None
@@ -84,7 +87,7 @@ def perform(verb: Verb, given: Mapping[str, Any], workspace: Workspace, door: Do
     raise failure  # out here, so that the unredacted error is not its context
 
 
-def _run(verb: Verb, call: Call) -> Outcome:
+def _run(verb: Verb, call: Call, environment: Environment) -> Outcome:
     workspace = call.workspace
     chosen = {
         name: call[name] for name in ("target", "profile", "profiles_dir") if workspace.has_project
@@ -95,7 +98,9 @@ def _run(verb: Verb, call: Call) -> Outcome:
         "select": call.selectors,
         "vars": call["vars"] or {},
     }
-    invocation = Invocation(**chosen, vars=arguments["vars"], arguments=arguments)
+    invocation = Invocation(
+        **chosen, vars=arguments["vars"], arguments=arguments, environment=environment
+    )
     try:
         call.inputs.begin(invocation)
         if verb.previews:

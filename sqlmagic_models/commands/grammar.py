@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from sqlmagic_models.commands.call import Call
-from sqlmagic_models.commands.options import COMMON, implied
+from sqlmagic_models.commands.options import COMMON, from_dotenv, implied
 from sqlmagic_models.commands.outcomes import Outcome
+from sqlmagic_models.environment import Environment
 from sqlmagic_models.errors import SqlmagicError, suggest
 
 _DEEPEST_LIST = 20
@@ -112,7 +113,12 @@ class Verb:
             given["select"] = [given["select"]]  # as if it were one word of a line
         return {name: value for name, value in given.items() if value is not None}
 
-    def settle(self, given: Mapping[str, Any], standing: Mapping[str, Any]) -> dict[str, Any]:
+    def settle(
+        self,
+        given: Mapping[str, Any],
+        standing: Mapping[str, Any],
+        environment: Environment | None = None,
+    ) -> dict[str, Any]:
         """Every option: as given, else as the project was opened, else from the environment."""
         context = click.Context(self._command())
         options = {}
@@ -123,7 +129,7 @@ class Verb:
                     value = given[name] if name in given else standing[name]
                     if parameter.multiple or parameter.nargs == -1:
                         value = _names(value, may_be_empty=name not in ("select", "selectors"))
-                else:
+                elif (value := environment and from_dotenv(parameter, environment)) is None:
                     value, _ = parameter.consume_value(context, {})
                 value = _converted(parameter, context, value)
             except click.MissingParameter:

@@ -22,8 +22,9 @@ from sqlmagic_models.commands.options import (
 from sqlmagic_models.commands.outcomes import Code, Listing, Outcome
 from sqlmagic_models.commands.running import listed, run_nodes
 from sqlmagic_models.compilation.compiler import compile_node
+from sqlmagic_models.environment import environment_secrets
 from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.events import Redactor, environment_secrets
+from sqlmagic_models.events import Redactor
 from sqlmagic_models.execution.run import Run
 from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.nodes import (

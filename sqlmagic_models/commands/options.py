@@ -8,10 +8,11 @@ from typing import Any
 
 import click
 
+from sqlmagic_models.environment import Environment
 from sqlmagic_models.errors import SqlmagicError, suggest
 from sqlmagic_models.execution.rows import MAX_ROWS
 from sqlmagic_models.sizes import parse_size
-from sqlmagic_models.yamltext import load_yaml
+from sqlmagic_models.yamltext import MAX_DEPTH, load_yaml
 
 _RESOURCE_TYPES = (
     *("model", "seed", "snapshot", "source", "test", "unit_test", "analysis", "exposure"),
@@ -30,7 +31,18 @@ class YamlMapping(click.ParamType):  # type: ignore[type-arg]
                 f"{name} takes a mapping, such as '{{start: 2024-01-01}}'.",
                 hint="Put quotes around it, and a space after each colon.",
             )
-        return dict(loaded or {})
+        return dict(_with_plain_dicts(loaded or {}, name))
+
+
+def _with_plain_dicts(value: Any, option: str, depth: int = 0) -> Any:
+    """Templates, and the filters that write JSON and YAML, know no other kind of mapping."""
+    if depth > MAX_DEPTH:
+        raise SqlmagicError(f"{option} is nested more than {MAX_DEPTH} levels deep.")
+    if isinstance(value, Mapping):
+        return {key: _with_plain_dicts(item, option, depth + 1) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_with_plain_dicts(item, option, depth + 1) for item in value)
+    return value
 
 
 class Folder(click.ParamType):  # type: ignore[type-arg]
@@ -96,6 +108,16 @@ def _variables(names: str | Sequence[str]) -> list[str]:
     """dbt reads each of its variables under a newer name too, and that one wins."""
     names = [names] if isinstance(names, str) else names
     return [each for name in names for each in (name.replace("DBT_", "DBT_ENGINE_", 1), name)]
+
+
+def from_dotenv(option: click.Parameter, environment: Environment) -> Any:
+    """The value that `.env` gives an option, or None. click reads only the process's variables."""
+    name = next(filter(environment.get, option.envvar or ()), "")
+    if not (environment.dotenv and (text := environment.from_dotenv.get(name))):
+        return None
+    if isinstance(option.type, Folder):  # a kernel's working folder is seldom the project's
+        return str(environment.dotenv.parent / os.path.expanduser(text))
+    return option.type.split_envvar_value(text) if option.multiple else text
 
 
 def flag(*names: str, help: str, **settings: Any) -> click.Option:

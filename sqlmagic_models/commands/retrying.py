@@ -9,8 +9,9 @@ from typing import Any
 import yaml
 
 from sqlmagic_models.commands.call import Call
+from sqlmagic_models.environment import environment_secrets
 from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.events import Redactor, environment_secrets
+from sqlmagic_models.events import Redactor
 from sqlmagic_models.jsontext import to_json
 from sqlmagic_models.parsing.inputs import Invocation
 

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ from semver import Version
 from sqlmagic_models.dependencies.downloads import NotFoundError, download
 from sqlmagic_models.dependencies.urls import without_secrets
 from sqlmagic_models.dependencies.versions import read_version, suits_our_dbt
+from sqlmagic_models.environment import Environment
 from sqlmagic_models.errors import SqlmagicError
 
 DEFAULT_URL = "https://hub.getdbt.com/"
@@ -34,8 +34,8 @@ class _Listing:
 
 
 class Hub:
-    def __init__(self) -> None:
-        self._url = (os.environ.get("DBT_PACKAGE_HUB_URL") or DEFAULT_URL).rstrip("/")
+    def __init__(self, environment: Environment) -> None:
+        self._url = (environment.get("DBT_PACKAGE_HUB_URL") or DEFAULT_URL).rstrip("/")
         self._listings: dict[str, _Listing] = {}
 
     def current_name(self, package: str) -> str:

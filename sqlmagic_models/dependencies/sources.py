@@ -60,7 +60,7 @@ def blaming(requirement: Requirement) -> Iterator[None]:
 class Sources:
     def __init__(self, project: Declarations, workshop: Path) -> None:
         """What is fetched goes below `workshop`."""
-        self.hub = Hub()
+        self.hub = Hub(project.invocation.environment)
         self._project = project
         self._workshop = workshop
         self._fetched: dict[tuple[str, str], Package] = {}

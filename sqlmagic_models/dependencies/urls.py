@@ -3,7 +3,8 @@
 import re
 from urllib.parse import unquote
 
-from sqlmagic_models.events import Redactor, environment_secrets
+from sqlmagic_models.environment import environment_secrets
+from sqlmagic_models.events import Redactor
 
 # Neither matches across Jinja: `{{ env_var('TOKEN') }}` names a secret, and is not one.
 _USER = re.compile(r"(?<=://)([^/{}]+)@")

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from sqlmagic_models.events import Redactor, environment_secrets
+from sqlmagic_models.environment import environment_secrets
+from sqlmagic_models.events import Redactor
 from sqlmagic_models.execution.manifest_json import Contents, Encoded
 from sqlmagic_models.jsontext import to_json
 from sqlmagic_models.nodes import OPERATION, SNAPSHOT, SOURCE, UNIT_TEST, Node
@@ -89,7 +90,7 @@ class TargetFolder:
             "generated_at": datetime.now(UTC),
             "invocation_id": self._invocation.id,
             "invocation_started_at": self._invocation.started_at,
-            "env": custom_environment(),
+            "env": custom_environment(self._invocation),
         }
 
     def _write(self, name: str, content: bytes) -> None:

@@ -26,7 +26,7 @@ def fate_of_value() -> Fate:
     step = next(each for each in dis.get_instructions(frame.f_code) if each.offset > frame.f_lasti)
     if step.opname == "POP_TOP":
         return Fate.DROPPED
-    is_printed = step.opname == "PRINT_EXPR" or step.argrepr == "INTRINSIC_PRINT"  # from 3.12
+    is_printed = step.argrepr == "INTRINSIC_PRINT"
     # `%time` evaluates its last expression, and makes that its own value.
     is_evaluated = step.opname == "RETURN_VALUE" and frame.f_code.co_name == "<module>"
     return Fate.DISPLAYED if is_printed or is_evaluated else Fate.KEPT

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from sqlmagic_models.environment import Environment
 from sqlmagic_models.memo import Memo, observed
 from sqlmagic_models.parsing.files import Files
 
@@ -22,6 +23,7 @@ class Invocation:
     profiles_dir: str | None = None
     vars: Mapping[str, Any] = field(default_factory=dict)
     arguments: Mapping[str, Any] = field(default_factory=dict)
+    environment: Environment = field(default_factory=Environment)
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
@@ -78,18 +80,24 @@ def folders_in(inputs: Inputs, folder: str) -> tuple[str, ...]:
 
 @observed
 def environment_variable(inputs: Inputs, name: str) -> str | None:
-    return os.environ.get(name)
+    return inputs.invocation.environment.get(name)
 
 
-def custom_environment() -> dict[str, str]:
+@observed
+def dotenv_variable(inputs: Inputs, name: str) -> str | None:
+    return inputs.invocation.environment.from_dotenv.get(name)
+
+
+def custom_environment(invocation: Invocation) -> dict[str, str]:
     """The variables that users set to have them recorded with a run."""
     prefix = "DBT_ENV_CUSTOM_ENV_"
-    return {k.removeprefix(prefix): v for k, v in dict(os.environ).items() if k.startswith(prefix)}
+    variables = invocation.environment.variables
+    return {k.removeprefix(prefix): variables[k] for k in variables if k.startswith(prefix)}
 
 
 @observed
 def metadata_variables(inputs: Inputs) -> dict[str, str]:
-    return custom_environment()
+    return custom_environment(inputs.invocation)
 
 
 @observed

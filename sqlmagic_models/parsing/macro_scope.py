@@ -30,11 +30,6 @@ class PackageScope(TargetScope):
     def find_var(self, name: str) -> tuple[Any, ...]:
         return find_var(self.inputs, self.package, name)
 
-    def read_var(self, name: str, default: Any) -> Any:
-        value = super().read_var(name, default)
-        is_set_text = isinstance(value, str) and self.find_var(name)
-        return render_text(value, self) if is_set_text else value
-
     @property
     def jinja_project_name(self) -> str:
         return root_name(self.inputs)

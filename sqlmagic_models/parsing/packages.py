@@ -10,7 +10,9 @@ from sqlmagic_models.memo import memoised
 from sqlmagic_models.parsing.inputs import Inputs, command_var, file_text, files_below, folders_in
 from sqlmagic_models.parsing.profiles import PROJECT_FILE, TargetScope, project_yaml
 from sqlmagic_models.parsing.settings_scope import place_in_yaml
+from sqlmagic_models.yamltext import load_mapping
 
+VARS_FILE = "vars.yml"
 HOOK_KEYS = frozenset(
     f"{plus}{when}{dash}hook" for plus in ("", "+") for when in ("pre", "post") for dash in "-_"
 )
@@ -64,11 +66,39 @@ class ProjectFile(NamedTuple):
         return tuple(self.path.split("/")[:-1])
 
 
+class _RootProjectScope(TargetScope):
+    """The root's dbt_project.yml can read vars.yml. A package's, and the profile, cannot."""
+
+    def find_var(self, name: str) -> tuple[Any, ...]:
+        in_file = _vars_file(self.inputs)
+        return super().find_var(name) or ((in_file[name],) if name in in_file else ())
+
+
+@memoised
+def _vars_file(inputs: Inputs) -> dict[str, Any]:
+    written = load_mapping(file_text(inputs, VARS_FILE) or "", VARS_FILE)
+    declared = written.get("vars") or {}
+    # dbt ignores a file without the key, and each of its vars then silently takes its default.
+    if not isinstance(declared, dict) or (written and "vars" not in written):
+        message = "Expected `vars:`, with entries of the form `name: value` below it."
+        raise SqlmagicError(message, place_in_yaml(inputs, VARS_FILE, ("vars",)))
+    return declared
+
+
 @memoised
 def _settings(inputs: Inputs, folder: str) -> dict[str, Any]:
     path = posixpath.join(folder, PROJECT_FILE)
-    rendered = TargetScope(inputs).rendered(project_yaml(inputs, path), path, (), _RENDERED_LATER)
+    scope = TargetScope(inputs) if folder else _RootProjectScope(inputs)
+    rendered = scope.rendered(project_yaml(inputs, path), path, (), _RENDERED_LATER)
     settings = {_OLD_NAMES.get(key, key): value for key, value in rendered.items()}
+    if not folder and (declared := _vars_file(inputs)):
+        if settings.get("vars"):
+            raise SqlmagicError(
+                f"Both {VARS_FILE} and {PROJECT_FILE} set vars.",
+                place_in_yaml(inputs, path, ("vars",)),
+                hint="dbt allows only one of them. Move all the vars there.",
+            )
+        settings["vars"] = declared
     if "source-paths" in rendered:
         settings.setdefault("seed-paths", ["data"])
     if not re.fullmatch(r"[^\d\W]\w*", str(settings.get("name") or "")):

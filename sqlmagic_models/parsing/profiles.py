@@ -10,9 +10,16 @@ from typing import Any
 from sqlmagic_models.errors import Place, SqlmagicError, suggest
 from sqlmagic_models.memo import memoised
 from sqlmagic_models.parsing import bigquery_profile
-from sqlmagic_models.parsing.inputs import Inputs, file_text, home_folder, invocation_field
+from sqlmagic_models.parsing.inputs import (
+    Inputs,
+    dotenv_variable,
+    file_text,
+    home_folder,
+    invocation_field,
+)
 from sqlmagic_models.parsing.settings_scope import Keys, SettingsScope, place_in_yaml
 from sqlmagic_models.target import Target
+from sqlmagic_models.templating.template import render_text
 from sqlmagic_models.yamltext import load_mapping
 
 PROJECT_FILE = "dbt_project.yml"
@@ -142,7 +149,20 @@ def _target(inputs: Inputs, name: str, profile_name: str, settings: dict[str, An
     public |= {"path": _without_query(settings["path"])} if kind == "duckdb" else {}
     public |= {"name": name, "target_name": name, "profile_name": profile_name, "type": kind}
     public |= {"database": database, "dbname": database, "schema": schema, "threads": threads}
+    settings = settings | _sign_in_from_dotenv(inputs, settings)
     return Target(name, profile_name, kind, database, schema, threads, settings, public)
+
+
+def _sign_in_from_dotenv(inputs: Inputs, settings: Mapping[str, Any]) -> dict[str, str]:
+    """Drivers read these variables from the process, and would miss them in `.env`."""
+    if settings["type"] == "postgres":
+        fields = ("password", "sslmode", "sslcert", "sslkey", "sslrootcert")
+        found = {f: dotenv_variable(inputs, f"PG{f.upper()}") for f in fields}
+        return {f: value for f, value in found.items() if value and not settings.get(f)}
+    key = settings.get("method") == "oauth" and dotenv_variable(
+        inputs, "GOOGLE_APPLICATION_CREDENTIALS"
+    )
+    return {"method": "service-account", "keyfile": key} if key else {}
 
 
 def _without_query(path: str) -> str:
@@ -178,6 +198,12 @@ def passwords(settings: object) -> Iterator[str]:
 
 
 class TargetScope(SettingsScope):
+    def read_var(self, name: str, default: Any) -> Any:
+        """A var that is a string is rendered as it is read."""
+        value = super().read_var(name, default)
+        is_set_text = isinstance(value, str) and self.find_var(name)
+        return render_text(value, self) if is_set_text else value
+
     @property
     def jinja_target(self) -> dict[str, Any]:
         return dict(public_target(self.inputs))

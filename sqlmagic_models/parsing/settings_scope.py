@@ -6,8 +6,9 @@ from typing import Any
 
 from jinja2.utils import missing
 
+from sqlmagic_models.environment import SECRET_PREFIX
 from sqlmagic_models.errors import Place, SqlmagicError
-from sqlmagic_models.events import SECRET_PREFIX, Level
+from sqlmagic_models.events import Level
 from sqlmagic_models.parsing.inputs import (
     Inputs,
     command_argument,

@@ -21,8 +21,9 @@ import platformdirs
 
 from sqlmagic_models.collector import collector_paused
 from sqlmagic_models.digests import digest
+from sqlmagic_models.environment import environment_secrets
 from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.events import Redactor, environment_secrets
+from sqlmagic_models.events import Redactor
 from sqlmagic_models.memo import Key, Snapshot
 from sqlmagic_models.parsing.inputs import (
     Inputs,

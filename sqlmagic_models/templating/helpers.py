@@ -49,6 +49,8 @@ def _toyaml(value: Any, default: Any = None, sort_keys: bool = False) -> Any:
     try:
         return yaml.safe_dump(value, sort_keys=sort_keys)
     except yaml.YAMLError:
+        if default is None:  # it would be written into the SQL as the word None
+            raise SqlmagicError(f"toyaml() cannot write this {type(value).__name__}.") from None
         return default
 
 
@@ -116,7 +118,7 @@ def modules() -> dict[str, dict[str, Any]]:
         datetime: "date datetime time timedelta timezone tzinfo",
         itertools: "count cycle repeat accumulate chain compress islice starmap tee zip_longest "
         "product permutations combinations combinations_with_replacement",
-        re: " ".join(name for name in re.__all__ if name != "template"),
+        re: " ".join(re.__all__),
         pytz: " ".join(pytz.__all__),
     }
     return {

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
+from sqlmagic_models.environment import environment_secrets
 from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.events import Redactor, environment_secrets
+from sqlmagic_models.events import Redactor
 from sqlmagic_models.insight.verdicts import Verdict
 from sqlmagic_models.nodes import EXPOSURE, REFERABLE, SOURCE, TEST, UNIT_TEST, Manifest, Node
 from sqlmagic_models.parsing.inputs import Inputs

@@ -15,7 +15,6 @@ ABOUT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
 CLAIMED = [c.rpartition(" ")[2] for c in ABOUT["classifiers"] if ":: Python :: 3." in c]
 # Taken now: each test gets a HOME of its own, where no Python and no package index is set up.
 USERS_ENVIRONMENT = dict(os.environ)
-PYENV = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -28,14 +27,14 @@ def run(*command, cwd, env=USERS_ENVIRONMENT):
 
 @pytest.fixture(scope="module", params=[CLAIMED[0], CLAIMED[-1]])
 def programs(request, tmp_path_factory):
-    """The folder of an environment's programs. uv finds that Python, or fetches it."""
+    """The folder of an environment's programs."""
     folder = tmp_path_factory.mktemp("environment")
-    python = max(PYENV.glob(f"versions/{request.param}.*/bin/python"), default=request.param)
+    python = run("sh", CHECKOUT / "scripts/find-python.sh", request.param, cwd=folder).strip()
     run(uv.find_uv_bin(), "venv", "--seed", "--python", python, folder, cwd=folder)
     run(uv.find_uv_bin(), "build", "--wheel", "--out-dir", folder, CHECKOUT, cwd=folder)
     [wheel] = folder.glob("*.whl")
     install = [uv.find_uv_bin(), "pip", "install", "--python", folder]
-    run(*install, wheel, "ipykernel", "nbclient", cwd=folder)
+    run(*install, wheel, "ipykernel", "nbclient", "pytest", cwd=folder)
     return folder / "bin"
 
 
@@ -66,7 +65,9 @@ def test_it_runs_the_example_with_its_widgets_and_docs_site(programs, source, tm
     settings.parent.mkdir(parents=True)
     settings.write_text("c.DbtMagics.widgets = True")
     own["IPYTHONDIR"] = str(tmp_path / "ipython")
-    run(programs / "jupyter-execute", "--inplace", notebook, cwd=tmp_path, env=own)
+    # With TCP, another test could take the kernel's port.
+    by_socket = ("--KernelManager.transport=ipc", "--KernelManager.ip=socket")
+    run(programs / "jupyter-execute", "--inplace", *by_socket, notebook, cwd=tmp_path, env=own)
     executed = json.loads(notebook.read_text())
     shown = [
         output.get("data", {}) for cell in executed["cells"] for output in cell.get("outputs", ())
@@ -79,6 +80,16 @@ def test_it_runs_the_example_with_its_widgets_and_docs_site(programs, source, tm
     assert "Jupiter" in run(sqlmagic, "ref", "top_pages", cwd=project, env=own)
     run(sqlmagic, "docs", "generate", cwd=project, env=own)
     assert "model.wiki.top_pages" in (project / "target/index.html").read_text()
+
+
+def test_values_keep_their_types_on_each_python(programs, tmp_path):
+    """Drivers and Python's own types are where a new Python changes what a user gets."""
+    shutil.copytree(CHECKOUT / "tests", tmp_path / "tests")
+    files = ("warehouses/test_postgres_transfer", "previews/test_exact_frames", "engine/test_jinja")
+    chosen = [f"tests/{name}.py" for name in (*files, "engine/test_settings_files")]
+    pytest_ = (programs / "python", "-m", "pytest", "--import-mode=importlib", "-q")
+    own = USERS_ENVIRONMENT | {"PYTHONPATH": ""}
+    assert " passed" in run(*pytest_, "-k", "not bigquery", *chosen, cwd=tmp_path, env=own)
 
 
 def test_the_oldest_python_that_it_claims_is_the_one_that_it_requires():

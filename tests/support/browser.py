@@ -6,6 +6,7 @@ import secrets
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -70,10 +71,12 @@ def jupyter_lab(folder):
     (quiet / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     env = {name: value for name, value in os.environ.items() if not name.startswith("DBT_")}
     env |= {"HOME": str(home), "JUPYTER_DATA_DIR": str(home / "data"), "DO_NOT_TRACK": "1"}
-    env |= {"JUPYTER_PREFER_ENV_PATH": "0", "JUPYTER_RUNTIME_DIR": str(home / "runtime")}
+    runtime = tempfile.TemporaryDirectory()  # a socket's path must be short
+    env |= {"JUPYTER_PREFER_ENV_PATH": "0", "JUPYTER_RUNTIME_DIR": runtime.name}
     options = [
         *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"),
         f"--IdentityProvider.token={token}",
+        "--KernelManager.transport=ipc",  # another test could take a kernel's port
         # These three would go online.
         "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
@@ -83,6 +86,7 @@ def jupyter_lab(folder):
     command = [sys.executable, "-m", "jupyterlab", *options]
     log = home / "lab.log"
     with (
+        runtime,
         log.open("w") as output,
         subprocess.Popen(command, cwd=folder, env=env, stdout=output, stderr=output) as server,
     ):
@@ -91,7 +95,7 @@ def jupyter_lab(folder):
             while "is running at" not in log.read_text():
                 assert server.poll() is None and time.monotonic() < deadline, log.read_text()
                 time.sleep(0.05)
-            port = json.loads((home / f"runtime/jpserver-{server.pid}.json").read_text())["port"]
+            port = json.loads(Path(runtime.name, f"jpserver-{server.pid}.json").read_text())["port"]
             yield lambda name: f"http://127.0.0.1:{port}/lab/tree/{name}?token={token}&reset"
         finally:
             server.terminate()

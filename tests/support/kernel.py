@@ -67,7 +67,8 @@ class Kernel:
         self._home = tempfile.TemporaryDirectory()
         env = {name: value for name, value in os.environ.items() if not name.startswith("DBT_")}
         env |= {"HOME": self._home.name, "IPYTHONDIR": self._home.name, "DO_NOT_TRACK": "1"}
-        self._manager = _ThisPython(ip="127.0.0.1")
+        # With TCP, another test could take a port between its choice and the kernel's start.
+        self._manager = _ThisPython(transport="ipc", ip=f"{self._home.name}/socket")
         self._manager.start_kernel(cwd=str(self.folder), env=env | self._env)
         try:
             self._connect()

@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from psycopg2 import extensions
 
 from sqlmagic_models import frames
 from sqlmagic_models.warehouses.postgres.catalog import NUMERIC, Field
 
-_BOOLEAN, _BYTEA, _TIME, _INTERVAL = 16, 17, 1083, 1186
+_BOOLEAN, _BYTEA, _TEXT_ARRAY, _TIME, _INTERVAL = 16, 17, 1009, 1083, 1186
 # name, text, json, char, varchar, uuid, jsonb
 _TEXTS = frozenset({19, 25, 114, 1042, 1043, 2950, 3802})
 PLAIN = {
@@ -56,10 +55,12 @@ def decode_block(oid: int, values: pa.Array) -> pa.Array:
     return pc.equal(values, "t") if oid == _BOOLEAN else values.cast(kind)
 
 
-def finish(field: Field, values: Any, element_oid: int | None) -> tuple[pa.Field, Any]:
+def finish(field: Field, values: Any, element_oid: int | None, cursor: Any) -> tuple[pa.Field, Any]:
     # Such as the time 24:00, or arrays that differ in their dimensions.
     with suppress(ValueError, TypeError, OverflowError):
-        values = _lists(values, element_oid) if element_oid else _decode_column(field, values)
+        values = (
+            _lists(values, element_oid, cursor) if element_oid else _decode_column(field, values)
+        )
     is_decimal_text = field.oid == NUMERIC and values.type == pa.string()
     metadata = frames.AS_DECIMAL if is_decimal_text else None
     return pa.field(field.name, values.type, metadata=metadata), values
@@ -137,9 +138,9 @@ def _intervals(texts: Any) -> pa.Array:
     return pa.Array.from_buffers(pa.month_day_nano_interval(), len(texts), buffers)
 
 
-def _lists(texts: Any, element_oid: int) -> pa.Array:
-    parse: Any = extensions.UNICODEARRAY
-    lists = pa.array([parse(text, None) for text in texts.to_pylist()])
+def _lists(texts: Any, element_oid: int, cursor: Any) -> pa.Array:
+    """The driver takes each array apart as if it were of text, which takes an open cursor."""
+    lists = pa.array([cursor.cast(_TEXT_ARRAY, text) for text in texts.to_pylist()])
     if pa.types.is_null(lists.type):
         lists = lists.cast(pa.list_(pa.string()))
     return _decode_elements(lists, element_oid)

@@ -28,10 +28,11 @@ def fetch(session: Session, query: str) -> pa.Table:
     else:
         fields, columns = _execute(session, query)
     elements = catalog.element_types(session, {f.oid for f in fields} - decoding.KNOWN_SCALARS)
-    finished = [
-        decoding.finish(field, values, elements.get(field.oid))
-        for field, values in zip(fields, columns, strict=True)
-    ]
+    with session.cursor(query) as cursor:
+        finished = [
+            decoding.finish(field, values, elements.get(field.oid), cursor)
+            for field, values in zip(fields, columns, strict=True)
+        ]
     schema = pa.schema(field for field, _ in finished)
     return pa.Table.from_arrays([values for _, values in finished], schema=schema)
 
