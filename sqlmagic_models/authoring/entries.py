@@ -1,12 +1,12 @@
 """One node's entry in a YAML file, as the front matter of a cell shows it."""
 
-import difflib
 import posixpath
 import re
 import textwrap
 from dataclasses import dataclass
 from typing import Any
 
+from sqlmagic_models.authoring.matching import matching
 from sqlmagic_models.authoring.yaml_edits import dumped, edited, holds, values_of
 from sqlmagic_models.authoring.yaml_spans import (
     Member,
@@ -177,9 +177,8 @@ class _Block:
         """A line that is the same as before keeps its own margin and line end."""
         margin, newline, written = " " * self._column, newline_of(self.text), self._written
         new = [(margin + line if line else "") + newline for line in lines]
-        matcher = difflib.SequenceMatcher(None, self.lines, lines, autojunk=False)
-        for old_at, new_at, size in matcher.get_matching_blocks():
-            new[new_at : new_at + size] = written[old_at : old_at + size]
+        for old_at, new_at in matching(self.lines, lines):
+            new[new_at] = written[old_at]
         body = "".join(new).lstrip(" ").removesuffix("\n").removesuffix("\r")
         return self.text[: self.start] + body + (self.text[self.end :] or newline)
 

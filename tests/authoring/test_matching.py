@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import pytest
 
+from sqlmagic_models.authoring.entries import Entry
 from sqlmagic_models.authoring.matching import matching
 from sqlmagic_models.authoring.yaml_edits import dumped, edited
 
@@ -39,5 +40,17 @@ def test_removing_every_other_item_takes_linear_work(shape):
     small, large = (
         calls_made_by(edited, dumped(document(range(n))), document(range(0, n, 2)), "f.yml")
         for n in (200, 800)
+    )
+    assert large < 4.4 * small
+
+
+def test_rewording_every_column_of_front_matter_takes_linear_work():
+    def columns(count, word):
+        column = "  - name: c{0}\n    description: {1} {0}\n    data_tests:\n      - not_null\n"
+        return "columns:\n" + "".join(column.format(n, word) for n in range(count))
+
+    save = Entry("f.yml", "models", "m").with_front_matter
+    small, large = (
+        calls_made_by(save, save("", columns(n, "old")), columns(n, "new")) for n in (25, 100)
     )
     assert large < 4.4 * small
