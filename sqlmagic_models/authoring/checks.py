@@ -1,8 +1,9 @@
 """What must hold of a file, laid over the project, before it is saved."""
 
 from sqlmagic_models.authoring.destinations import MACRO, YAML
+from sqlmagic_models.authoring.undefined_names import refuse_undefined_names
 from sqlmagic_models.errors import Place, SqlmagicError
-from sqlmagic_models.nodes import REFERABLE, SNAPSHOT, TEST, Node
+from sqlmagic_models.nodes import REFERABLE, SEED, SNAPSHOT, TEST, Node
 from sqlmagic_models.parsing.definitions import definitions, definitions_named
 from sqlmagic_models.parsing.file_nodes import defined_node
 from sqlmagic_models.parsing.generic_tests import tests_of
@@ -18,6 +19,8 @@ from sqlmagic_models.templating.macro import macro_name
 def checked_node(inputs: Inputs, kind: str, path: str, name: str) -> Node | None:
     """Raises what is wrong with the file. Gives the node to preview, if its kind has one."""
     root = root_name(inputs)
+    if kind != SEED:
+        refuse_undefined_names(inputs, path)
     if kind == YAML:
         _check_yaml(inputs, path)
         return None
@@ -47,6 +50,7 @@ def check_entry(inputs: Inputs, kind: str, name: str, path: str) -> None:
     root = root_name(inputs)
     if problem := broken_yaml(inputs, root).get(path):
         raise problem.at()
+    refuse_undefined_names(inputs, path)
     for definition in definitions_named(inputs, root, kind, name):
         for test in tests_of(inputs, definition):
             if test.problem:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +57,12 @@ class Call:
     @property
     def inputs(self) -> Inputs:
         return self.workspace.inputs
+
+    def render_with(self, **arguments: Any) -> None:
+        """From here on, templates and the engine see these among the command's options."""
+        invocation = self.inputs.invocation
+        if any(invocation.arguments.get(name) != value for name, value in arguments.items()):
+            self.inputs.begin(replace(invocation, arguments={**invocation.arguments, **arguments}))
 
     def say(self, text: str, level: Level = "info") -> None:
         self.reporter.say(text, level)

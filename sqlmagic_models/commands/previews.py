@@ -1,5 +1,6 @@
 """What the verbs that return rows have in common."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
@@ -8,6 +9,7 @@ from sqlmagic_models import frames, sqltext
 from sqlmagic_models.authoring.journal import Journal
 from sqlmagic_models.authoring.scratch import Scratch, look_up
 from sqlmagic_models.authoring.sources import call_for
+from sqlmagic_models.authoring.undefined_names import names_in
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.options import value
 from sqlmagic_models.commands.outcomes import Outcome, Plan, Rows
@@ -46,13 +48,16 @@ def preview_node(call: Call, node: Node) -> pa.Table:
     return preview_with_sql(call, node)[0]
 
 
-def preview_with_sql(call: Call, node: Node) -> tuple[pa.Table, str]:
+def preview_with_sql(
+    call: Call, node: Node, check: Callable[[Compiled], None] = lambda _: None
+) -> tuple[pa.Table, str]:
     """The SQL is what gave the rows, so parents that are behind are inlined in it."""
 
     def rows(compiled: Compiled) -> tuple[pa.Table, str]:
         sql = "" if node.resource_type == SEED or node.is_python else compiled.sql
         if node.resource_type == ANALYSIS and not _is_one_query(sql, compiled.scope.dialect):
             raise NotAQueryError(f"It is not one query, so it was not run. It compiles to:\n{sql}")
+        check(compiled)
         return node_rows(compiled, extent(call), call.door.namespace), sql
 
     return previewing(call.runtime, node, rows)
@@ -86,6 +91,7 @@ def _variables(call: Call, reads: dict[str, Scratch]) -> Variables:
 
 def scratch_query(call: Call, sql: str) -> Outcome:
     runtime, node = call.runtime, query_node(call.inputs, sql)
+    runtime.strict[node.file] = names_in(sql)
     reads: dict[str, Scratch] = {}
     table = previewing(
         runtime,

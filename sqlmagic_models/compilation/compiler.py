@@ -166,7 +166,8 @@ def _render(scope: RunScope) -> Compiled:
         template = (
             Template(node.raw_code) if is_scratch else template_of(scope.inputs, node.raw_code)
         )
-        body = template.render(scope, lambda line: place_of(scope.inputs, node, line))
+        locate = functools.partial(place_of, scope.inputs, node)
+        body = template.render(scope, locate, strict=scope.runtime.strict.get(node.file, ()))
         return Compiled(scope, _under_own_names(body, scope))
     try:
         return Compiled(scope, scope.generic_test_sql(node.test))

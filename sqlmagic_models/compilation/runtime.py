@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -31,6 +31,8 @@ class Runtime:
     warehouse: Warehouse
     reporter: Reporter
     selected: list[str] = field(default_factory=list)
+    # By the path of a cell, the names that it may not print or loop over if they are undefined.
+    strict: dict[str, Collection[str]] = field(default_factory=dict, kw_only=True)
 
     def argument(self, name: str) -> Any:
         """One of the command's options."""

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from sqlmagic_models.compilation.compiler import Compiled, compile_node
@@ -79,12 +79,31 @@ def previewing[Value](
             inspected.add(error.parent.unique_id)
 
 
-def behind(runtime: Runtime, node: Node) -> list[str]:
-    """The models that a preview of `node` would inline."""
+def behind(runtime: Runtime, *nodes: Node, spared: Collection[str] = (SNAPSHOT,)) -> list[str]:
+    """What `nodes` read that is unbuilt or out of date, and what that reads in turn.
+
+    A relation with one of the `spared` materializations is left out if it exists.
+    """
+    ancestry = Ancestry.of(runtime.inputs, nodes)
+    stale = BuiltRecord(runtime.inputs.root, runtime.warehouse.target).out_of_date(ancestry)
+    stale -= {key for key in stale if ancestry.nodes[key].materialized in spared}
+    read = {key for node in nodes for key in ancestry.parents[node.unique_id]}
     with runtime.warehouse.connection() as connection:
-        return list(
-            _plan(runtime, connection, node, Ancestry.of(runtime.inputs, [node]), set()).inlined
-        )
+        lagging = _lagging(ancestry, read, stale, existence(connection))
+        return [parent.unique_id for parent, _ in lagging if not parent.is_ephemeral]
+
+
+def _lagging(
+    ancestry: Ancestry, read: set[str], stale: set[str], exists: Callable[[Relation], bool]
+) -> Iterator[tuple[Node, bool]]:
+    """Children first, each ancestor that cannot be read as it is, and whether it exists."""
+    for key, parent in reversed(ancestry.nodes.items()):
+        if key not in read or parent.resource_type == SOURCE or parent.problem:
+            continue
+        is_there = not parent.is_ephemeral and exists(parent.relation)
+        if not is_there or key in stale:
+            read.update(ancestry.parents[key])
+            yield parent, is_there
 
 
 def _attempt[Value](
@@ -105,7 +124,12 @@ def _attempt[Value](
         manner, tables = Manner(plan.inlined, whole=True), dict[str, Relation]()
         if plan.to_build:
             runtime = StandInRuntime(
-                runtime.inputs, runtime.warehouse, runtime.reporter, runtime.selected, tables
+                runtime.inputs,
+                runtime.warehouse,
+                runtime.reporter,
+                runtime.selected,
+                tables,
+                strict=runtime.strict,
             )
         for key in filter(plan.to_build.__contains__, ancestry.nodes):
             tables[key] = _use(runtime, ancestry.nodes[key], connect, manner, stand_in)
@@ -147,17 +171,11 @@ def _plan(
     inspected: set[str],
     builds: bool = True,
 ) -> _Plan:
-    exists = existence(connection)
     stale = BuiltRecord(runtime.inputs.root, runtime.warehouse.target).out_of_date(ancestry)
     plan = _Plan()
     read, needed = set(ancestry.parents[node.unique_id]), set(inspected)
-    for key, parent in reversed(ancestry.nodes.items()):  # children first
-        if key not in read or parent.resource_type == SOURCE or parent.problem:
-            continue
-        is_there = not parent.is_ephemeral and exists(parent.relation)
-        if is_there and key not in stale:
-            continue
-        read.update(ancestry.parents[key])
+    for parent, is_there in _lagging(ancestry, read, stale, existence(connection)):
+        key = parent.unique_id
         if parent.is_ephemeral:
             needed.update(ancestry.parents[key] if key in needed else ())
         elif parent.resource_type == MODEL and not parent.is_python and key not in needed:

@@ -1,10 +1,12 @@
 """The sandboxed Jinja environments, and the filters that dbt adds."""
 
 import ast
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import jinja2
+from jinja2.utils import missing
 
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.templating.sandbox import NativeSandbox, Sandbox
@@ -66,3 +68,36 @@ YAML.filters.update(
     as_number=_converting("as_number", int, float),
     as_native=_converting("as_native"),
 )
+
+
+def undefined_name_error(name: str) -> SqlmagicError:
+    return SqlmagicError(
+        f"Jinja has no '{name}' here, so it would stand for nothing.",
+        hint=f"Put it in quotes if it is text, or set it with {{% set {name} = ... %}}. For a"
+        f" Python value, write var('{name}') and pass a dict with --vars $params.",
+    )
+
+
+def strict_about(names: Collection[str]) -> jinja2.Environment:
+    """As `SQL`, but to print or loop over one of these names is an error if it is undefined."""
+
+    class Watched(jinja2.Undefined):
+        __slots__ = ()
+
+        def _refuse(self) -> None:
+            if isinstance(name := self._undefined_name, str) and name in names:
+                if self._undefined_obj is missing:
+                    raise undefined_name_error(name)
+                raise SqlmagicError(f"This value has no '{name}', so it would stand for nothing.")
+
+        def __str__(self) -> str:
+            self._refuse()
+            return ""
+
+        def __iter__(self) -> Iterator[Any]:
+            self._refuse()
+            return iter(())
+
+    environment = copy.copy(SQL)
+    environment.undefined = Watched
+    return environment

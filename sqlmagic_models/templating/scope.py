@@ -43,8 +43,12 @@ class Scope:
     def _find(self, name: str) -> Any:
         return self._member(name)
 
+    @classmethod
+    def offers(cls, name: str) -> bool:
+        return hasattr(cls, _PREFIX + name)
+
     def _member(self, name: str) -> Any:
-        if hasattr(type(self), _PREFIX + name):
+        if self.offers(name):
             return getattr(self, _PREFIX + name)
         return HELPERS.get(name, missing)
 

@@ -3,7 +3,7 @@
 import functools
 import re
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, Protocol
 
 import jinja2
@@ -71,15 +71,25 @@ class Template:
     def _compiled(self) -> Program:
         return compile_template(self.source, self._environment)
 
-    def render(self, names: Names, locate: Locate | None = None, *, parsing: bool = False) -> str:
-        chunks = self.chunks(names, locate, parsing=parsing)
+    def render(
+        self,
+        names: Names,
+        locate: Locate | None = None,
+        *,
+        parsing: bool = False,
+        strict: Collection[str] = (),
+    ) -> str:
+        """The `strict` names may not be printed or looped over if they are undefined."""
+        environment = environments.strict_about(strict) if strict else self._environment
+        chunks = self.chunks(names, locate, environments.PARSING if parsing else environment)
         try:
             return joined(map(str, chunks))
         except SqlmagicError as error:
             raise self.explain(error, locate) from None
 
-    def chunks(self, names: Names, locate: Locate | None, *, parsing: bool = False) -> list[Any]:
-        environment = environments.PARSING if parsing else self._environment
+    def chunks(
+        self, names: Names, locate: Locate | None, environment: jinja2.Environment
+    ) -> list[Any]:
         context, line = self._context(names, environment), None
         try:
             if self._pieces is None:
@@ -168,7 +178,7 @@ def render_value(text: str, names: Names) -> Any:
     """Render a string from YAML. If it is a single expression, its value keeps its type."""
     if not has_jinja(text):
         return text.removesuffix("\n")  # as Jinja would: `schema: >` ends in one
-    chunks = _snippet(text, environments.YAML).chunks(names, None)
+    chunks = _snippet(text, environments.YAML).chunks(names, None, environments.YAML)
     if len(chunks) == 1 and not isinstance(chunks[0], jinja2.Undefined):
         return chunks[0].converted() if isinstance(chunks[0], environments.Marked) else chunks[0]
     return joined(map(str, chunks))
