@@ -4,18 +4,24 @@ import json
 import re
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from sqlmagic_models.environment import environment_secrets
+from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.jsontext import to_json
 from sqlmagic_models.nodes import Manifest, Node
 from sqlmagic_models.results import NodeResult
 from sqlmagic_models.target import Target
+from sqlmagic_models.yamltext import load_yaml
 
 _MASK = "*****"
 _SHORT_SECRET = 8
-_JSON_STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"')
+# A shorter number is in every artifact anyway, as a count or a version.
+_SHORTEST_SECRET_NUMBER = 4
+_JSON_STRING_OR_NUMBER = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*')
+_LIKE_A_NUMBER = re.compile(r"\s*[-+]?\.?\d[\w.:+-]*\s*")
 
 Level = Literal["debug", "info", "warn", "print"]
 
@@ -63,7 +69,9 @@ Listener = Callable[[Event], None]
 
 class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
-        self._secrets = sorted(filter(str.strip, secrets), key=len, reverse=True)
+        written = set(filter(str.strip, secrets))
+        self._numbers = {number for secret in written for number in _as_numbers(secret)}
+        self._secrets = sorted(written | self._numbers, key=len, reverse=True)
         # A password such as `dbt` is masked as a word, not inside every name that contains it.
         patterns = [
             re.escape(secret)
@@ -81,18 +89,36 @@ class Redactor:
         return self._pattern.sub(_MASK, text) if self._pattern else text
 
     def in_json(self, content: bytes) -> bytes:
-        """A string at a time, so that a secret such as `0` cannot break the JSON around it."""
+        """A value at a time, so that a secret such as `0` cannot break the JSON around it."""
         if not any(to_json(secret)[1:-1] in content for secret in self._secrets):
             return content
-        return _JSON_STRING.sub(lambda found: to_json(self(json.loads(found[0]))), content)
+
+        def mask(found: re.Match[bytes]) -> bytes:
+            value = json.loads(found[0])
+            return found[0] if (hidden := self.within(value)) == value else to_json(hidden)
+
+        return _JSON_STRING_OR_NUMBER.sub(mask, content)
 
     def within(self, value: object) -> object:
-        """In each text of a structure. Masking its JSON would miss what that escapes."""
+        """In each key, text and number of a structure."""
         if isinstance(value, dict):
-            return {key: self.within(each) for key, each in value.items()}
+            return {self.within(key): self.within(each) for key, each in value.items()}
         if isinstance(value, list | tuple):
             return [self.within(each) for each in value]
+        if isinstance(value, int | float) and str(value) in self._numbers:
+            return _MASK
         return self(value) if isinstance(value, str) else value
+
+
+def _as_numbers(secret: str) -> set[str]:
+    """How the secret is spelled once YAML or a filter has read it, as `0042.50` becomes `42.5`."""
+    numbers: list[object] = []
+    if _LIKE_A_NUMBER.fullmatch(secret):
+        for read in (int, float, lambda text: load_yaml(text, "a secret")):
+            with suppress(ValueError, SqlmagicError):
+                numbers.append(read(secret))
+    spellings = (str(number) for number in numbers if isinstance(number, int | float))
+    return {text for text in spellings if len(text.removesuffix(".0")) >= _SHORTEST_SECRET_NUMBER}
 
 
 def masked(text: str) -> str:

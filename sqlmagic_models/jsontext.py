@@ -1,18 +1,27 @@
 """Values to JSON, as dbt's artifacts spell them."""
 
-import json
-from datetime import datetime
-
 import orjson
+
+_OPTIONS = orjson.OPT_NON_STR_KEYS | orjson.OPT_UTC_Z
 
 
 def to_json(value: object) -> bytes:
     try:
-        return orjson.dumps(value, str, orjson.OPT_NON_STR_KEYS | orjson.OPT_UTC_Z)
-    except TypeError:  # YAML can hold what orjson cannot, such as an integer past 64 bits
-        text = json.dumps(value, ensure_ascii=False, skipkeys=True, default=_plain)
-        return text.encode(errors="replace")
+        return orjson.dumps(value, str, _OPTIONS)
+    except TypeError:  # this is rare, and walking every value first would take longer than writing
+        return orjson.dumps(_writable(value), str, _OPTIONS)
 
 
-def _plain(value: object) -> str:
-    return value.isoformat().replace("+00:00", "Z") if isinstance(value, datetime) else str(value)
+def _writable(value: object) -> object:
+    """YAML and Jinja can make integers past 64 bits, keys of any type and broken Unicode."""
+    if isinstance(value, dict):
+        return {_key(key): _writable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_writable(item) for item in value]
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    return orjson.Fragment(str(value)) if type(value) is int else value
+
+
+def _key(key: object) -> object:
+    return key if key is None or isinstance(key, bool) else _writable(str(key))

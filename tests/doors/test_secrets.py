@@ -111,6 +111,28 @@ def test_one_that_names_a_schema_or_is_given_as_a_var(duck, monkeypatch, capsys)
         assert "*****" in text and "swordfish" not in text
 
 
+@pytest.mark.parametrize(
+    ("secret", "as_read"),
+    [
+        ("48151623", "48151623"),
+        ("4815.1620", "4815.162"),
+        ("0x2DEBC47", "48151623"),
+        ("9" * 25,) * 2,
+    ],
+)
+def test_one_that_becomes_a_number(duck, monkeypatch, capsys, secret, as_read):
+    monkeypatch.setenv("DBT_ENV_SECRET_X", secret)
+    meta = "{'pin': var('pin'), var('pin'): [var('pin')]}"
+    duck.models(m=f"{{{{ config(meta={meta}) }}}} select {{{{ var('pin') }}}} as n")
+    options = ["--project-dir", str(duck.root), "--vars", f"{{pin: {secret}}}"]
+    for line in ("build", "compile m", "docs m", "docs generate", "ls --output json"):
+        assert main([*line.split(), *options]) == 0
+    written = [path.read_text() for path in (duck.root / "target").rglob("*") if path.is_file()]
+    assert as_read not in "".join([*capsys.readouterr(), *written])
+    nodes = json.loads((duck.root / "target/manifest.json").read_text())["nodes"]
+    assert nodes["model.shop.m"]["config"]["meta"] == {"pin": "*****", "*****": ["*****"]}
+
+
 @pytest.mark.parametrize("secret", ["0", 'say "hunter2"\\'])
 def test_artifacts_stay_json_whatever_the_secret(duck, monkeypatch, secret):
     monkeypatch.setenv("DBT_ENV_SECRET_X", secret)
