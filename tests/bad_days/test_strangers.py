@@ -77,8 +77,12 @@ def test_opening_lets_no_query_change_anything(duck, outside, verb):
     for number, sql in enumerate(statements):
         duck.models(**{f"m{number}": f'{{% do run_query("{sql}") %}} select 1'})
     duck.configure({"on-run-start": [copy]})
-    with suppress(SqlmagicError):
+    if verb == "docs_generate":  # it runs the queries, and `drop` is one that can be rolled back
+        with pytest.raises(SqlmagicError, match=r"8 of 9 failed(?s:.*)cannot be rolled back"):
+            duck.project.docs_generate()
+    else:
         getattr(duck.project, verb)()
+        assert len(duck.project.ls(resource_type="model")) == len(statements)
     assert duck.relations() == {"main.kept": "table"}
 
 
@@ -182,35 +186,40 @@ def test_a_template_cannot_touch_files_or_internals(duck, outside, expression):
         )
 
 
-WRITING = [
-    lambda project: project.build(),
-    lambda project: project.docs_generate(),
-    lambda project: project.model("mine", "select 2"),
-    lambda project: project.model("m", "---\ndescription: d\n---\nselect 2"),
-    lambda project: project.load("m"),
-    lambda project: project.model("m", "select 3"),
-    lambda project: project.mv("m", "moved"),
-    lambda project: project.undo("moved"),
-    lambda project: project.save("seed", "s", "a\n1"),
-    lambda project: project.deps(),
-    lambda project: project.clean(),
-]
+WRITING = {
+    "build": lambda project: project.build(),
+    "docs": lambda project: project.docs_generate(),
+    "create": lambda project: project.model("mine", "select 2"),
+    "load": lambda project: project.load("m"),
+    "edit": lambda project: project.model("m", "select 3"),
+    "describe": lambda project: project.model("m", "---\ndescription: d\n---\nselect 4"),
+    "mv": lambda project: project.mv("m", "moved"),
+    "undo": lambda project: project.undo("moved"),
+    "seed": lambda project: project.save("seed", "s", "a\n1"),
+    "deps": lambda project: project.deps(),
+    "clean": lambda project: project.clean(),
+}
 
 
 @pytest.fixture
-def do_all(duck):
+def refusals(duck):
+    """Tries every verb that writes, and gives the message of each that failed."""
     duck.write({"packages.yml": {"packages": [{"local": "lib"}]}, "assets/mine.sql": "theirs"})
     duck.write({"lib/dbt_project.yml": {"name": "lib"}})
     duck.configure({"asset-paths": ["assets"]})
 
-    def do_all():
+    def try_all():
         if not (duck.root / "models").is_symlink():
             duck.models(m="select 1")
-        for write in WRITING:
-            with suppress(SqlmagicError):
+        failed = {}
+        for name, write in WRITING.items():
+            try:
                 write(duck.project)
+            except SqlmagicError as error:
+                failed[name] = error.message
+        return failed
 
-    return do_all
+    return try_all
 
 
 def history_of(path):
@@ -221,60 +230,90 @@ def version(text):
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def test_with_no_trap_every_write_succeeds(refusals):
+    assert refusals() == {}
+
+
 @pytest.mark.parametrize(
-    "folder",
+    ("folder", "refused"),
     [
-        *("models", "seeds", "dbt_packages", "target", "target/compiled", "target/assets"),
-        *("target/run/shop/models", ".sqlmagic", ".sqlmagic/versions", ".sqlmagic/history"),
-        ".sqlmagic/built",
+        ("models", "create"),
+        ("seeds", "seed"),
+        ("dbt_packages", "deps"),
+        ("target", "build"),
+        ("target/compiled", "build"),
+        ("target/assets", "docs"),
+        ("target/run/shop/models", "build"),
+        (".sqlmagic", "create"),
+        (".sqlmagic/versions", "create"),
+        (".sqlmagic/history", "create"),
+        (".sqlmagic/built", "create"),
     ],
 )
-def test_nothing_is_written_through_a_linked_folder(duck, outside, do_all, folder):
+def test_nothing_is_written_through_a_linked_folder(duck, outside, refusals, folder, refused):
     link(duck.root / folder, outside)
-    do_all()
+    assert "left alone" in refusals()[refused]
 
 
 @pytest.mark.parametrize("name", ["mine.sql", "absent"])
-def test_nothing_is_written_through_a_linked_file(duck, outside, do_all, name):
+def test_nothing_is_written_through_a_linked_file(duck, outside, refusals, name):
     for file in (
         *("target/manifest.json", "target/run_results.json", "target/catalog.json"),
         *("target/compiled/shop/models/m.sql", "target/run/shop/models/m.sql"),
         *("target/assets/mine.sql", "target/index.html", "package-lock.yml", "seeds/s.csv"),
     ):
         link(duck.root / file, outside / name)
-    do_all()
+    failed = refusals()
+    assert all("left alone" in failed[verb] for verb in ("build", "docs", "seed"))
+    assert "deps" in failed
 
 
 @pytest.mark.parametrize(
     "file",
     [
-        *(f".sqlmagic/{name}" for name in ("lock", "format", ".gitignore", "batches.jsonl")),
+        *(f".sqlmagic/{name}" for name in ("lock", "format", "batches.jsonl")),
         history_of("models/m.sql"),
         "models/schema.yml",
     ],
 )
-def test_nothing_is_written_through_a_link_among_our_own_files(duck, outside, do_all, file):
+def test_nothing_is_written_through_a_link_among_our_own_files(duck, outside, refusals, file):
     link(duck.root / file, outside / "mine.sql")
-    do_all()
+    assert "left alone" in refusals()["describe"]
+
+
+def test_a_linked_gitignore_is_not_written_and_stops_nothing(duck, outside, refusals):
+    link(duck.root / ".sqlmagic/.gitignore", outside / "mine.sql")
+    assert refusals() == {}
 
 
 @pytest.mark.parametrize("path", ["../outside", "{}", "models/../../outside"])
 @pytest.mark.parametrize(
-    "key", ["clean-targets", "target-path", "packages-install-path", "model-paths", "asset-paths"]
+    ("key", "refused"),
+    [
+        ("clean-targets", "clean"),
+        ("target-path", "build"),
+        ("packages-install-path", "deps"),
+        ("model-paths", "create"),
+        ("asset-paths", "docs"),
+    ],
 )
-def test_no_setting_leads_out(duck, outside, do_all, key, path):
+def test_no_setting_leads_out(duck, outside, refusals, key, refused, path):
     path = path.format(outside)
     duck.configure({key: [path, f"{path}/*"] if key.endswith("s") else path})
-    do_all()
+    assert "left alone" in refusals()[refused]
 
 
-def test_no_name_in_yaml_leads_out(duck, outside, do_all):
+def test_no_name_in_yaml_leads_out(duck, outside):
     way = "../" * 12 + f"{outside}/mine"
     tests = [{"not_null": {"name": name}} for name in (way, f"{outside}/mine")]
     entry = {"name": "m", "columns": [{"name": "a", "data_tests": tests}]}
     snapshot = {"name": way, "relation": "ref('m')"}
+    duck.models(m="select 1 as a")
     duck.write({"models/s.yml": {"models": [entry]}, "snapshots/s.yml": {"snapshots": [snapshot]}})
-    do_all()
+    built = duck.project.build(no_raise=True)
+    assert list(built[built["resource_type"] == "test"]["status"]) == ["pass", "pass"]
+    duck.project.docs_generate()
+    assert list((duck.root / "target/compiled").rglob("mine.sql"))
 
 
 @pytest.mark.parametrize("path", ["../outside/mine.sql", "{}/mine.sql", ".git/mine.sql", "\0"])
@@ -310,6 +349,9 @@ def test_a_link_to_what_is_not_a_file_does_not_hang(duck, tmp_path, file):
     os.mkfifo(tmp_path / "pipe")
     (duck.root / file).unlink(missing_ok=True)
     link(duck.root / file, tmp_path / "pipe")
-    with suppress(SqlmagicError):
-        Project(duck.root).ls()
+    if file == "models/m.sql":
+        assert Project(duck.root).ls().empty
+    else:
+        with pytest.raises(SqlmagicError, match=r"a pipe or a device|no dbt_project\.yml"):
+            Project(duck.root).ls()
     assert not (duck.root / "shop.duckdb").exists()
