@@ -4,10 +4,11 @@ BIN := .venv/bin
 SUITE := .venv/adapter-suite
 # The BigQuery emulator needs Python 3.13, and a DuckDB of its own.
 EMULATOR := .venv/bigquery-emulator
+OLDEST_POSTGRES := 15
 # Kernels that the tests and the demo start must be this environment's.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo lab test test-quick test-own test-installed test-adapter test-real-bigquery check bench
+.PHONY: demo lab test test-quick test-own test-postgres test-installed test-adapter test-real-bigquery check bench
 
 demo: .venv/ready-to-use
 	$(BIN)/jupyter nbconvert --execute --to html --output-dir build example_notebooks/wikipedia.ipynb
@@ -17,7 +18,7 @@ demo: .venv/ready-to-use
 lab: .venv/ready-to-use
 	$(BIN)/jupyter lab --ip 127.0.0.1 example_notebooks
 
-test: test-own test-installed test-adapter
+test: test-own test-postgres test-installed test-adapter
 
 test-quick: .venv/ready
 	$(BIN)/pytest -n auto -m quick $(ARGS)
@@ -27,12 +28,18 @@ test-own: .venv/ready $(EMULATOR)/ready
 	sh scripts/ensure-chromium.sh
 	$(BIN)/pytest -n auto --dist loadgroup --ignore tests/installed $(ARGS)
 
+# The other tests use the newest Postgres. These have most to do with the server itself.
+test-postgres: .venv/ready
+	sh scripts/ensure-postgres.sh
+	$(BIN)/pytest -n auto --dist loadgroup tests/warehouses tests/faults \
+		-k "postgres and not pooler and not postgres_14" --postgres $(OLDEST_POSTGRES) $(ARGS)
+
 test-installed: .venv/ready
 	$(BIN)/pytest tests/installed -n auto
 
 test-adapter: $(SUITE)/ready
 	sh scripts/ensure-postgres.sh
-	DO_NOT_TRACK=1 $(SUITE)/bin/pytest tests/adapter_suite -n auto --dist loadscope $(ADAPTER_ARGS)
+	DO_NOT_TRACK=1 $(SUITE)/bin/pytest tests/adapter_suite -n auto --dist loadscope --postgres $(OLDEST_POSTGRES) $(ADAPTER_ARGS)
 
 test-real-bigquery: .venv/ready
 	@test -n "$(PROJECT)" || { echo "Name an empty Google Cloud project: PROJECT=..." >&2; exit 2; }

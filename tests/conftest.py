@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tests.support.bigquery.service import Emulator, RealProject
-from tests.support.postgres import Cluster
+from tests.support.postgres import Cluster, PooledCluster
 from tests.support.site import Site
 
 _QUICK_FOLDERS = {"engine", "seeds", "doors", "previews", "insight"}
@@ -23,8 +23,9 @@ def _own_environment(monkeypatch, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def cluster():
-    with Cluster() as running:
+def cluster(request):
+    kind = PooledCluster if request.config.getoption("--pgbouncer") else Cluster
+    with kind(request.config.getoption("--postgres")) as running:
         yield running
 
 
@@ -81,6 +82,8 @@ def any_site(request):
 
 
 def pytest_addoption(parser):
+    parser.addoption("--postgres", type=int, metavar="MAJOR", help="Default: the newest installed.")
+    parser.addoption("--pgbouncer", action="store_true", help="Reach Postgres through PgBouncer.")
     parser.addoption(
         "--real-bigquery",
         metavar="PROJECT",

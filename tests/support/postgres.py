@@ -1,22 +1,31 @@
-"""A throwaway Postgres server on loopback."""
+"""A throwaway Postgres server on loopback, and a PgBouncer in front of it."""
 
 import itertools
 import os
 import pwd
+import re
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import psycopg2
 
+from sqlmagic_models.execution.workers import stop
 from sqlmagic_models.target import Target
 from sqlmagic_models.warehouses import open_warehouse
 
 HOST = "127.0.0.1"
+# Where scripts/ensure-postgres.sh puts the versions that the system lacks.
+_INSTALLED = (
+    Path(__file__).parents[2] / ".venv/postgres",
+    Path("/usr/local/lib/sqlmagic-postgres"),
+)
+_PASSWORD = "unused-by-trust"  # Only PgBouncer asks for it.
 _ACCESS = f"""
 host all postgres {HOST}/32 trust
 host all all {HOST}/32 scram-sha-256
@@ -29,19 +38,36 @@ full_page_writes = off
 synchronous_commit = off
 timezone = 'UTC'
 """
+# The pool's own setting stands for any that its other clients count on.
+_POOLER = """
+[databases]
+* = host={host} port={server} connect_query='set vacuum_cost_limit = 321'
+[pgbouncer]
+listen_addr = {host}
+listen_port = {port}
+unix_socket_dir =
+logfile = pgbouncer.log
+auth_type = plain
+auth_file = users
+server_login_retry = 0
+server_round_robin = 1
+"""
 
 
 class Cluster:
     """The user `postgres` is trusted; any other role, such as `secret_*`, gives its password."""
 
-    def __init__(self):
-        self._binaries = _find_binaries()
+    def __init__(self, version=None):
+        """With no major version, it is the newest that is installed."""
+        self._binaries = _find_binaries(version)
         self._account = _unprivileged_account()
         self._databases = itertools.count()
 
     def __enter__(self):
         self._home = Path(tempfile.mkdtemp(prefix="sqlmagic-postgres-"))
         self._data = self._home / "data"
+        self._held = ExitStack()
+        self.port = self._held.enter_context(_reserved_port())
         try:
             if self._account:
                 os.chown(self._home, self._account["user"], self._account["group"])
@@ -49,7 +75,6 @@ class Cluster:
             (self._data / "pg_hba.conf").write_text(_ACCESS)
             with (self._data / "postgresql.conf").open("a") as settings:
                 settings.write(_SETTINGS)
-            self.port = _free_port()
             self.start()
         except BaseException:
             self.__exit__()
@@ -59,6 +84,7 @@ class Cluster:
     def __exit__(self, *_):
         if (self._data / "postmaster.pid").exists():
             self._run("pg_ctl", "stop", "--mode=immediate")
+        self._held.close()
         shutil.rmtree(self._home)
 
     def start(self):
@@ -85,8 +111,9 @@ class Cluster:
         with closing(self.connect("postgres")) as admin:
             admin.cursor().execute(f"drop database {name} with (force)")
 
-    def connect(self, dbname):
-        connection = psycopg2.connect(host=HOST, port=self.port, user="postgres", dbname=dbname)
+    def connect(self, dbname, **changes):
+        login = {"port": self.port, "user": "postgres", "password": _PASSWORD} | changes
+        connection = psycopg2.connect(host=HOST, dbname=dbname, **login)
         connection.autocommit = True
         return connection
 
@@ -97,7 +124,7 @@ class Cluster:
             "host": HOST,
             "port": self.port,
             "user": "postgres",
-            "password": "unused-by-trust",
+            "password": _PASSWORD,
             "dbname": dbname,
             "schema": "main",
             "threads": 4,
@@ -136,17 +163,90 @@ class Cluster:
             raise RuntimeError(f"{program} failed:\n{done.stdout}{done.stderr}{logged}")
 
 
-def _find_binaries():
-    """The directory of the server's programs, in the order of scripts/ensure-postgres.sh."""
+class PooledCluster(Cluster):
+    """Its outputs lead through PgBouncer in transaction mode. `connect` is still direct."""
+
+    def __init__(self, version=None, pool_size=20, mode="transaction"):
+        super().__init__(version)
+        self._pooling = f"pool_mode = {mode}\ndefault_pool_size = {pool_size}\n"
+        self._pooler = None
+
+    def __enter__(self):
+        super().__enter__()
+        try:
+            self.pooler_port = self._held.enter_context(_reserved_port())
+            self._start_pooler()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        if self._pooler:
+            self._pooler.kill()
+            self._pooler.wait()
+        super().__exit__()
+
+    def output(self, dbname):
+        return super().output(dbname) | {"port": self.pooler_port}
+
+    def other_client(self, dbname):
+        """A client of the pool that is not ours."""
+        return self.connect(dbname, port=self.pooler_port, application_name="other")
+
+    def _start_pooler(self):
+        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        if not program:
+            raise RuntimeError("PgBouncer is not installed. Run scripts/ensure-postgres.sh.")
+        (self._home / "users").write_text(f'"postgres" "{_PASSWORD}"\n')
+        settings = _POOLER.format(host=HOST, server=self.port, port=self.pooler_port)
+        (self._home / "pgbouncer.ini").write_text(settings + self._pooling)
+        self._pooler = subprocess.Popen(
+            [program, "--quiet", "pgbouncer.ini"], cwd=self._home, **self._account
+        )
+        while self._pooler.poll() is None:
+            with (
+                suppress(ConnectionRefusedError),
+                socket.create_connection((HOST, self.pooler_port)),
+            ):
+                return
+            time.sleep(0.01)
+        raise RuntimeError(f"PgBouncer failed:\n{(self._home / 'pgbouncer.log').read_text()}")
+
+
+def run(warehouse, sql):
+    with warehouse.connection() as connection:
+        return connection.execute(sql).rows
+
+
+def activity(database, condition):
+    """A condition for `wait_until`: that some session on the database meets `condition`."""
+    return f"exists (select from pg_stat_activity where datname = '{database}' and {condition})"
+
+
+def cancelled(warehouse, work):
+    """The error with which the future `work` ends, when it is cancelled as an interrupt does."""
+    stop(warehouse, [work])
+    return work.exception()
+
+
+def _find_binaries(version):
+    """The directory of the server's programs, in the places of scripts/ensure-postgres.sh."""
+    folders = [f for home in (*_INSTALLED, Path("/usr/lib/postgresql")) for f in home.glob("*/bin")]
     if on_path := shutil.which("initdb"):
-        return Path(on_path).resolve().parent
-    if packaged := list(Path("/usr/lib/postgresql").glob("*/bin/initdb")):
-        return max(packaged, key=lambda path: float(path.parts[-3])).parent
+        folders.append(Path(on_path).resolve().parent)
     if shutil.which("pg_config"):
-        reported = Path(subprocess.check_output(["pg_config", "--bindir"], text=True).strip())
-        if (reported / "initdb").exists():
-            return reported
-    raise RuntimeError("No Postgres server is installed. Run scripts/ensure-postgres.sh.")
+        folders.append(Path(subprocess.check_output(["pg_config", "--bindir"], text=True).strip()))
+    found = {_major_version(folder): folder for folder in folders if (folder / "initdb").exists()}
+    if folder := found.get(version or max(found, default=None)):
+        return folder
+    wanted = f"Postgres {version}" if version else "Postgres"
+    raise RuntimeError(f"No {wanted} server is installed. Run scripts/ensure-postgres.sh.")
+
+
+def _major_version(folder):
+    said = subprocess.check_output([folder / "initdb", "--version"], text=True)
+    return int(re.search(r"\d+", said)[0])
 
 
 def _unprivileged_account():
@@ -160,7 +260,16 @@ def _unprivileged_account():
     return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
 
 
-def _free_port():
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return probe.getsockname()[1]
+@contextmanager
+def _reserved_port():
+    """A socket keeps the port from being given out, also while the server restarts.
+
+    It never listens, so a server that sets SO_REUSEADDR, as both of ours do, can bind there too.
+    """
+    with socket.socket() as reservation:
+        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reservation.bind((HOST, 0))
+        port = reservation.getsockname()[1]
+        if sys.platform != "linux":  # Only Linux lets two sockets share an address in this way.
+            reservation.close()
+        yield port

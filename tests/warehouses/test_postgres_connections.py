@@ -1,7 +1,6 @@
 import socket
 import subprocess
 import sys
-import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -9,25 +8,9 @@ import pytest
 
 from sqlmagic_models.errors import UnreachableError, WarehouseError
 from sqlmagic_models.relations import Policy, Relation, literal
+from tests.support.postgres import activity, cancelled, run
 
 ORDERS = Relation(None, "public", "orders")
-
-
-def run(warehouse, sql):
-    with warehouse.connection() as connection:
-        return connection.execute(sql).rows
-
-
-def activity(database, condition):
-    return f"exists (select from pg_stat_activity where datname = '{database}' and {condition})"
-
-
-def cancel_until_done(warehouse, work):
-    started = time.monotonic()
-    while not wait([work], 0.02).done:
-        warehouse.cancel()
-    assert time.monotonic() - started < 3
-    return work.exception()
 
 
 def test_a_response_has_the_status_and_python_values(db):
@@ -102,10 +85,11 @@ def test_a_statement_is_not_sent_again_when_its_connection_is_lost(warehouse):
 def test_a_refused_login_never_shows_the_password(cluster, database, db):
     user, right, wrong = f"secret_{database}", "it's right", "hunter2-wrong"
     db.execute(f"create role {user} login password {literal(right)}")
-    with cluster.warehouse(database, user=user, password=right) as warehouse:
+    login = {"user": user, "port": cluster.port}  # The pooler has a list of users of its own.
+    with cluster.warehouse(database, **login, password=right) as warehouse:
         assert run(warehouse, "select current_user") == [(user,)]
     with (
-        cluster.warehouse(database, user=user, password=wrong) as warehouse,
+        cluster.warehouse(database, **login, password=wrong) as warehouse,
         pytest.raises(UnreachableError) as caught,
     ):
         run(warehouse, "select 1")
@@ -121,7 +105,7 @@ def test_cancelling_stops_a_query_and_the_next_one_works(cluster, database, ware
     with ThreadPoolExecutor() as threads:
         work = threads.submit(run, warehouse, "select pg_sleep(60)")
         cluster.wait_until(activity(database, "wait_event = 'PgSleep'"))
-        assert isinstance(cancel_until_done(warehouse, work), WarehouseError)
+        assert "due to user request" in str(cancelled(warehouse, work))
     cluster.wait_until("not " + activity(database, "state = 'active'"))
     assert run(warehouse, "select 1") == [(1,)]
 
@@ -132,10 +116,12 @@ def test_cancelling_stops_the_attempts_to_connect(cluster, listens):
         server.bind(("127.0.0.1", 0))
         if listens:
             server.listen()
-        with cluster.warehouse("x", port=server.getsockname()[1], retries=4) as warehouse:
+        # Nothing but the cancel can end these attempts.
+        endless = {"port": server.getsockname()[1], "retries": 10**6, "connect_timeout": 0}
+        with cluster.warehouse("x", **endless) as warehouse:
             work = threads.submit(run, warehouse, "select 1")
             assert not wait([work], 0.2).done
-            assert str(cancel_until_done(warehouse, work)) == "Cancelled."
+            assert str(cancelled(warehouse, work)) == "Cancelled."
 
 
 def test_a_lock_keeps_others_waiting_until_they_are_cancelled(cluster, database, db):
@@ -148,7 +134,7 @@ def test_a_lock_keeps_others_waiting_until_they_are_cancelled(cluster, database,
             build(other, ORDERS.replace_path(schema="elsewhere"))
             work = threads.submit(build, other, ORDERS)
             cluster.wait_until(activity(database, "wait_event = 'advisory'"))
-            assert isinstance(cancel_until_done(other, work), WarehouseError)
+            assert "due to user request" in str(cancelled(other, work))
         threads.submit(build, other, ORDERS).result(5)
 
 

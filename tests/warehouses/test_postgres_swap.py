@@ -105,9 +105,10 @@ def test_views_that_would_break_are_all_named_and_nothing_changes(warehouse, db)
     """)
     with pytest.raises(WarehouseError) as caught:
         build(warehouse, "a", "select 'x' as n")
-    assert sorted(caught.value.message.splitlines()) == [
+    message = caught.value.message.replace("a.gone", '"gone"')  # Postgres 15 names the table too.
+    assert sorted(message.splitlines()) == [
         '  "public"."m": operator does not exist: text + integer',
-        '  "public"."v": column a.gone does not exist',
+        '  "public"."v": column "gone" does not exist',
         '"public"."a" cannot be replaced, since these views would break:',
     ]
     assert (rows(db, "fine"), names(db)) == ([(1,)], {"a", "v", "fine", "m"})

@@ -96,7 +96,7 @@ FRAME_CASES = [
 def warehouse(cluster):
     """On a database whose defaults print values in other forms than the usual ones."""
     database = cluster.create_database()
-    with cluster.warehouse(database) as first, first.connection() as connection:
+    with cluster.warehouse(database, port=cluster.port) as first, first.connection() as connection:
         connection.execute("create type mood as enum ('sad')")
         for setting in [
             "datestyle = 'SQL, DMY'",

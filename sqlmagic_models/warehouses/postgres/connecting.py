@@ -1,6 +1,7 @@
 """From a profile's fields to an open session."""
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any
 
@@ -8,6 +9,7 @@ import psycopg2
 
 from sqlmagic_models.errors import SqlmagicError, UnreachableError, WarehouseError
 from sqlmagic_models.target import Target
+from sqlmagic_models.warehouses.postgres.pinning import PinnedSession, is_behind_pooler
 from sqlmagic_models.warehouses.postgres.session import Session
 
 _DEFAULTS: dict[str, Any] = {
@@ -31,7 +33,7 @@ def connect(target: Target, cancelled: threading.Event) -> Session:
         if cancelled.wait(max(0, attempt - 1) ** 2):
             raise WarehouseError("Cancelled.")
         try:
-            return _open_unless_cancelled(target.database, settings, cancelled)
+            return unless_cancelled(lambda: _open(target.database, settings), cancelled)
         except (psycopg2.Error, SqlmagicError) as error:
             reason = _reason(error)
     if cancelled.is_set():
@@ -44,15 +46,13 @@ def connect(target: Target, cancelled: threading.Event) -> Session:
     ) from None
 
 
-def _open_unless_cancelled(
-    database: str, settings: dict[str, Any], cancelled: threading.Event
-) -> Session:
-    """Nothing interrupts libpq while it connects, so that happens in a thread we can leave."""
-    opened: Future[Session] = Future()
+def unless_cancelled[Value](opening: Callable[[], Value], cancelled: threading.Event) -> Value:
+    """Nothing interrupts a wait for a server or a pooler, so it is in a thread we can leave."""
+    opened: Future[Value] = Future()
 
     def work() -> None:
         try:
-            opened.set_result(_open(database, settings))
+            opened.set_result(opening())
         except Exception as error:
             opened.set_exception(error)
 
@@ -69,7 +69,10 @@ def _open(database: str, settings: dict[str, Any]) -> Session:
         del fields["keepalives_idle"]
     driver = psycopg2.connect(dbname=database, client_encoding="UTF8", **fields)
     try:
-        return Session(driver, settings)
+        is_pinned = settings.get("pool_mode") != "session" and is_behind_pooler(driver)
+        session = (PinnedSession if is_pinned else Session)(driver, settings)
+        session.start()
+        return session
     except BaseException:
         driver.close()
         raise

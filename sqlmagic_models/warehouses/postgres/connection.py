@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _FOLD = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _ARRAY_TYPE_STEM_BYTES = 56
+_FIRST_WITH_MERGE = 15
 
 
 class PostgresConnection(Connection):
@@ -166,10 +167,20 @@ class PostgresConnection(Connection):
         if sql == "begin" and self.in_transaction:
             self.session.defer(sql)
             return Response()
+        if self.session.major_version < _FIRST_WITH_MERGE:
+            self._refuse_merge(sql)
         response = self.session.run(sql)
         if sql == "commit" and response.message == "ROLLBACK":
             raise WarehouseError("Nothing was committed, since an earlier statement failed.")
         return response
+
+    def _refuse_merge(self, sql: str) -> None:
+        if "merge" in map(sqltext.verb, sqltext.statements(sql)):
+            raise WarehouseError(
+                f"`merge` needs Postgres {_FIRST_WITH_MERGE} or later, and this server is Postgres"
+                f" {self.session.major_version}.",
+                hint="Upgrade it, or use incremental_strategy='delete+insert'.",
+            )
 
     def _fetch(self, query: str) -> pa.Table:
         from sqlmagic_models.warehouses.postgres import fetching

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.target import Target
 from sqlmagic_models.warehouses.base import Connection, Warehouse
-from sqlmagic_models.warehouses.postgres.connecting import connect
+from sqlmagic_models.warehouses.postgres.connecting import connect, unless_cancelled
 from sqlmagic_models.warehouses.postgres.connection import PostgresConnection
 from sqlmagic_models.warehouses.postgres.dependents import drop_unused_retired
 from sqlmagic_models.warehouses.postgres.session import Session
@@ -20,7 +20,7 @@ class PostgresWarehouse(Warehouse):
 
     def rest(self) -> None:
         """Idle sessions block nobody, so they stay. What swaps left behind may be free to go."""
-        if self._swapped and (session := self._take_idle()):
+        if self._swapped and (session := unless_cancelled(self._take_idle, self._cancelled)):
             self._swapped = False
             with suppress(SqlmagicError):  # the next command that swaps tries again
                 drop_unused_retired(session)
@@ -34,7 +34,7 @@ class PostgresWarehouse(Warehouse):
 
     def _acquire(self) -> Connection:
         cancelled = self._cancelled
-        session = self._take_idle() or connect(self.target, cancelled)
+        session = unless_cancelled(self._take_idle, cancelled) or connect(self.target, cancelled)
         return PostgresConnection(session, self.target.database)
 
     def _release(self, connection: Connection) -> None:
@@ -51,7 +51,7 @@ class PostgresWarehouse(Warehouse):
                 if not self._idle:
                     return None
                 session = self._idle.pop()
-            if session.is_alive():
+            if session.resume():
                 return session
             session.close()
 

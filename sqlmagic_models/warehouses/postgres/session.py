@@ -2,6 +2,7 @@
 
 import re
 import selectors
+import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,7 +22,7 @@ FORMATS = (
     "set extra_float_digits = 3; set bytea_output = 'hex'; set standard_conforming_strings = on; "
 )
 # What `discard all` does; that cannot share a round trip with other statements.
-_FORGET = (
+FORGET = (
     "reset session authorization; reset role; reset all; close all; deallocate all; unlisten *; "
     "discard temp; discard sequences; select pg_advisory_unlock_all(); "
 )
@@ -44,13 +45,18 @@ class Session:
         self._address = f"{driver.info.host}:{driver.info.port}"
         self._deferred = ""
         self._setup = FORMATS + _profile_statements(settings)
+        self._idle_since = 0.0
+        self.major_version = driver.server_version // 10_000
         driver.autocommit = True
         extensions.register_type(_as_text(_JSON_OIDS), driver)
-        if driver.server_version >= 140000:
+
+    def start(self) -> None:
+        """Make the settings that we and the profile need."""
+        if self.major_version >= 14:
             with suppress(ServerError):  # a server on Windows cannot watch its clients
                 self.run(_WATCH_CLIENT)
                 self._setup += _WATCH_CLIENT
-        self.reset()
+        self.run(self._setup)
 
     @property
     def in_transaction(self) -> bool:
@@ -125,11 +131,14 @@ class Session:
 
     def reset(self) -> None:
         """Return to the state that the profile describes."""
-        self.run(("rollback; " if self.in_transaction else "") + _FORGET + self._setup)
+        self.run(("rollback; " if self.in_transaction else "") + FORGET + self._setup)
         self._idle_since = time.time()  # the monotonic clock may stop while a laptop sleeps
 
-    def is_alive(self) -> bool:
-        """Costs a round trip only after a pause, or if the server has sent something unasked."""
+    def resume(self) -> bool:
+        """Whether it can be used again after `reset`.
+
+        That costs a round trip only after a pause, or if the server has sent something unasked.
+        """
         with selectors.DefaultSelector() as selector:
             selector.register(self._driver, selectors.EVENT_READ)
             if time.time() - self._idle_since < _TRUSTED_IDLE_SECONDS and not selector.select(0):
@@ -143,6 +152,14 @@ class Session:
     def interrupt(self) -> None:
         with suppress(psycopg2.Error):  # a server that is gone runs nothing
             self._driver.cancel()
+
+    def hang_up(self) -> None:
+        """Unlike `close`, this works while another thread waits for the server."""
+        with (
+            suppress(psycopg2.Error, OSError),
+            socket.socket(fileno=socket.dup(self._driver.fileno())) as line,
+        ):
+            line.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         self._driver.close()
