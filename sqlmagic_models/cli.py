@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext, redirect_stdout
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import click
 from sqlmagic_models.commands.call import Door
 from sqlmagic_models.commands.dispatch import perform, read_line
 from sqlmagic_models.commands.grammar import HelpWantedError
+from sqlmagic_models.commands.options import DATA_FORMATS
 from sqlmagic_models.commands.progress import ProgressLines
 from sqlmagic_models.environment import Environment
 from sqlmagic_models.errors import SqlmagicError
@@ -53,7 +54,13 @@ def _run(words: Sequence[str]) -> None:
     options = verb.settle(given, {}, Environment.nearest(Path.cwd()))
     root = find_root(options["project_dir"]) if "project_dir" in options else None
     workspace = Workspace(root, {}, {})
-    with closing(workspace), _progress(options, to_stderr=verb.name in _DATA_VERBS) as progress:
+    is_data = options.get("output") in DATA_FORMATS
+    to_stderr = is_data or verb.name in _DATA_VERBS
+    with (
+        closing(workspace),
+        redirect_stdout(sys.stderr) if to_stderr else nullcontext(),  # a Python model may print
+        _progress(options, to_stderr=to_stderr) as progress,
+    ):
 
         def listen(event: Event) -> None:
             if isinstance(event, Message):
@@ -61,7 +68,7 @@ def _run(words: Sequence[str]) -> None:
             progress(event)
 
         outcome = perform(verb, given, workspace, Door(listen, is_shell=True))
-    if text := outcome.text():
+    if text := outcome.data(options["output"]) if is_data else outcome.text():
         click.echo(text, color=True)  # or click would strip escape codes from the data
     if outcome.error:
         raise outcome.error

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -13,6 +14,7 @@ from sqlmagic_models.authoring.guard import Seen
 from sqlmagic_models.authoring.scratch import Queries
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.manifest_json import Encoded
+from sqlmagic_models.insight.tested_runs import TestedRun
 from sqlmagic_models.memo import same
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.profiles import PROFILES_FILE, PROJECT_FILE, current_target
@@ -23,6 +25,7 @@ from sqlmagic_models.warehouses import Warehouse, open_warehouse
 
 # Storing the cache slows the commands that follow at once, as those of Run All do.
 _STORING_PAUSE = 60
+_TESTED_RUNS_KEPT = 100
 _NO_PROJECT = {
     PROJECT_FILE: "{name: scratch, profile: scratch, model-paths: [], seed-paths: [],"
     " test-paths: [], snapshot-paths: [], analysis-paths: [], macro-paths: []}",
@@ -61,6 +64,7 @@ class Workspace:
         self.seen = seen
         self.queries = {} if queries is None else queries
         self.last_results: list[NodeResult] | None = None
+        self.tested: deque[TestedRun] = deque(maxlen=_TESTED_RUNS_KEPT)
         self.lock = threading.RLock()
         # Holds the docs site's server, if one runs.
         self.serving = ExitStack()

@@ -14,7 +14,7 @@ from sqlmagic_models.execution.artifacts import TargetFolder
 from sqlmagic_models.execution.manifest_json import project_contents
 from sqlmagic_models.graph.dag import Dag
 from sqlmagic_models.graph.state import Artifacts, Comparison
-from sqlmagic_models.memo import memoised
+from sqlmagic_models.memo import memoised, same
 from sqlmagic_models.nodes import Node
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macros import all_macros
@@ -26,6 +26,9 @@ from sqlmagic_models.parsing.profiles import current_target, passwords
 from sqlmagic_models.storage import inside
 from sqlmagic_models.target import Target
 from sqlmagic_models.workspace import Workspace
+
+# The options that choose the target and the vars, which an invocation holds as fields too.
+CHOOSING = ("target", "profile", "profiles_dir", "vars")
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Call:
     door: Door
     options: dict[str, Any]
     reporter: Reporter
+    # The options that were typed, without those of `use`, the environment and the defaults.
+    given: Mapping[str, Any]
 
     def __getitem__(self, name: str) -> Any:
         return self.options.get(name)
@@ -59,10 +64,14 @@ class Call:
         return self.workspace.inputs
 
     def render_with(self, **arguments: Any) -> None:
-        """From here on, templates and the engine see these among the command's options."""
+        """From here on, templates and the engine see these among the command's options.
+
+        Those that choose the target or the state must be set before either is first used.
+        """
         invocation = self.inputs.invocation
-        if any(invocation.arguments.get(name) != value for name, value in arguments.items()):
-            self.inputs.begin(replace(invocation, arguments={**invocation.arguments, **arguments}))
+        if not same(merged := {**invocation.arguments, **arguments}, dict(invocation.arguments)):
+            chosen = {name: arguments[name] for name in CHOOSING if name in arguments}
+            self.inputs.begin(replace(invocation, arguments=merged, **chosen))
 
     def say(self, text: str, level: Level = "info") -> None:
         self.reporter.say(text, level)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
+from sqlmagic_models.commands.invocations import render_as_last_built
 from sqlmagic_models.commands.options import ROWS, SELECTION, argument, flag, value
 from sqlmagic_models.commands.outcomes import Listing, Outcome, Rows
 from sqlmagic_models.commands.previews import extent, limit_option
@@ -39,6 +40,7 @@ CHANGED = flag("--changed", help="Only what is unbuilt, edited or out of date; s
 @verb("status", *SELECTION)
 def status(call: Call) -> Outcome:
     """List what is unbuilt, edited or out of date, and why."""
+    render_as_last_built(call, call.dag.nodes.values())
     nodes = {node.unique_id: node for node in call.selected(REFERABLE)}
     records = [
         {
@@ -94,7 +96,9 @@ class Differences(Rows):
 )
 def diff(call: Call) -> Outcome:
     """The rows that would differ if a model were rebuilt now. Nothing is changed."""
-    node = one_node(call, REFERABLE)
+    render_as_last_built(call, [node := one_node(call, REFERABLE)])
+    call.render_with(full_refresh=node.materialized == "incremental")
+    node = one_node(call, REFERABLE)  # as it parses under those options
     if node.is_ephemeral or node.resource_type == SNAPSHOT:
         kind = "ephemeral" if node.is_ephemeral else "a snapshot"
         raise SqlmagicError(
@@ -124,7 +128,7 @@ def diff(call: Call) -> Outcome:
     if wanted.limit is not None and difference.rows.num_rows > wanted.limit:
         call.say(f"Preview: the first {wanted.limit:,} of them.")
     summary = difference.counts | {"key": list(comparison.key), "columns": columns}
-    return Differences(difference.rows.slice(0, wanted.limit), call["output"], summary=summary)
+    return Differences(difference.rows.slice(0, wanted.limit), summary=summary)
 
 
 def _key(call: Call, node: Node, pairs: Sequence[Pair]) -> list[str]:

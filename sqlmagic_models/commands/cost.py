@@ -36,6 +36,7 @@ def cost(call: Call) -> Outcome:
     """Check models' SQL without running it: its bytes and price, or the rows that are expected."""
     kinds = [MODEL, SNAPSHOT, *[ANALYSIS] * call.narrows]
     nodes = [node for node in call.selected(kinds) if not node.is_ephemeral]
+    call.runtime.selected = [node.unique_id for node in nodes]
     results = estimates(call.runtime, nodes)
     records = [_record(call, result) for result in results]
     is_billed = call.target.type == "bigquery"

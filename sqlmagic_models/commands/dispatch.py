@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from sqlmagic_models.authoring.journal import Journal
 from sqlmagic_models.commands import VERBS
 from sqlmagic_models.commands.call import Call, Door
 from sqlmagic_models.commands.grammar import HelpWantedError, Verb, with_values_attached
+from sqlmagic_models.commands.invocations import arguments_of
 from sqlmagic_models.commands.options import from_project
 from sqlmagic_models.commands.outcomes import Outcome
 from sqlmagic_models.environment import Environment
@@ -70,7 +70,7 @@ def perform(verb: Verb, given: Mapping[str, Any], workspace: Workspace, door: Do
                 hint="Make a project with `%dbt init NAME`, or open one with `%dbt use PATH`.",
             )
         with workspace.lock:
-            outcome = _run(verb, Call(workspace, door, options, reporter), environment)
+            outcome = _run(verb, Call(workspace, door, options, reporter, given), environment)
     except OSError as error:
         cause = f"{error.strerror}: {error.filename}" if error.filename else str(error)
         raise SqlmagicError(reporter.redact(cause)) from None
@@ -92,12 +92,7 @@ def _run(verb: Verb, call: Call, environment: Environment) -> Outcome:
     chosen = {
         name: call[name] for name in ("target", "profile", "profiles_dir") if workspace.has_project
     }
-    arguments = {k: v for k, v in call.options.items() if k not in ("selectors", "text", "frame")}
-    arguments |= {
-        "which": verb.name.split()[-1],
-        "select": call.selectors,
-        "vars": call["vars"] or {},
-    }
+    arguments = arguments_of(verb.name, call)
     invocation = Invocation(
         **chosen, vars=arguments["vars"], arguments=arguments, environment=environment
     )
@@ -125,8 +120,7 @@ def _take_project_flags(call: Call) -> None:
     with suppress(SqlmagicError):  # the verb reports a broken project, if it needs to
         if added := from_project(call.options, root_setting(call.inputs, "flags") or {}):
             call.options |= added
-            invocation = call.inputs.invocation
-            call.inputs.begin(replace(invocation, arguments={**invocation.arguments, **added}))
+            call.render_with(**added)
 
 
 def _with_hint(error: SqlmagicError, call: Call) -> SqlmagicError:

@@ -200,4 +200,6 @@ def verb(
     **traits: bool,
 ) -> Callable[[Callable[[Call], Outcome]], Verb]:
     """Declares a verb. The function's docstring is its help."""
-    return lambda handler: Verb(name, handler, (*parameters, *common), **traits)
+    own = {parameter.name for parameter in parameters}
+    shared = [parameter for parameter in common if parameter.name not in own]
+    return lambda handler: Verb(name, handler, (*parameters, *shared), **traits)

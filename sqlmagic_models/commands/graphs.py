@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
+from sqlmagic_models.commands.invocations import render_as_last_built
 from sqlmagic_models.commands.options import SELECTION
 from sqlmagic_models.commands.outcomes import Outcome
 from sqlmagic_models.execution.built import Ancestry, BuiltRecord, record_key
@@ -40,6 +41,7 @@ def dag(call: Call) -> Outcome:
     """Draw the graph, with how each node and its tests last fared."""
     from sqlmagic_models.views.graphs import DRAWN_KINDS, Graph
 
+    render_as_last_built(call, call.dag.nodes.values())
     graph = Graph.of(call.dag.manifest, (node.unique_id for node in call.selected(DRAWN_KINDS)))
     words = [*call.selectors, *(["--exclude", *call["exclude"]] if call["exclude"] else [])]
     words += ["--selector", call["selector"]] if call["selector"] else []

@@ -9,6 +9,7 @@ import click
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
 from sqlmagic_models.commands.options import (
+    DATA_FORMATS,
     EMPTY,
     FULL_REFRESH,
     NOT_RUNNING,
@@ -97,7 +98,7 @@ def parse(call: Call) -> Outcome:
     *RESOURCE_TYPES,
     value(
         "--output",
-        type=click.Choice(["selector", "name", "path", "json"]),
+        type=click.Choice(["selector", "name", "path", *DATA_FORMATS]),
         default="selector",
         help="How the shell prints each node.",
     ),
@@ -133,11 +134,17 @@ def ls(call: Call) -> Outcome:
         for node in nodes
     ]
     call.say(f"{counted(len(nodes), 'node')}, for {target}.")
-    return Listing(
+    return _Nodes(
         _COLUMNS,
         records,
         [_line(call, node, redact) for node in nodes] if call.door.is_shell else (),
     )
+
+
+class _Nodes(Listing):
+    def data(self, format: str) -> str:
+        """JSON is as dbt prints it: an object on each line."""
+        return self.text() if format == "json" else super().data(format)
 
 
 def _line(call: Call, node: Node, redact: Redactor) -> str:

@@ -14,6 +14,8 @@ from sqlmagic_models.execution.rows import MAX_ROWS
 from sqlmagic_models.sizes import parse_size
 from sqlmagic_models.yamltext import MAX_DEPTH, load_yaml
 
+# With one of these as `--output`, standard output holds only the result.
+DATA_FORMATS = ("csv", "json")
 _RESOURCE_TYPES = (
     *("model", "seed", "snapshot", "source", "test", "unit_test", "analysis", "exposure"),
     *("metric", "semantic_model", "saved_query", "function", "default", "all"),
@@ -190,6 +192,12 @@ COMMON = (
     PROJECT_DIR,
     value("--target-path", envvar="DBT_TARGET_PATH", metavar="FOLDER", help="Where artifacts go."),
     QUIET,
+    value(
+        "--output",
+        type=click.Choice(["text", *DATA_FORMATS]),
+        default="text",
+        help="How the shell prints the result.",
+    ),
     flag("--print/--no-print", default=True, envvar="DBT_PRINT", help="Show what print() says."),
     value(
         "--log-format",
@@ -370,11 +378,5 @@ ROWS = (
         show_default=True,
         metavar="N",
         help="Refuse a larger result; 0 allows any.",
-    ),
-    value(
-        "--output",
-        type=click.Choice(["text", "csv", "json"]),
-        default="text",
-        help="How the shell prints rows.",
     ),
 )

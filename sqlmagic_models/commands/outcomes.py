@@ -27,6 +27,16 @@ class Outcome:
     def text(self) -> str:
         return ""
 
+    def data(self, format: str) -> str:
+        """As csv or json. What is not a frame is one row with one column, `result`, or no row."""
+        import pandas as pd
+
+        from sqlmagic_models.views.printing import printed_frame
+
+        if not isinstance(frame := self.value(), pd.DataFrame):
+            frame = pd.DataFrame({"result": [text] if (text := self.text()) else []})
+        return printed_frame(frame, format)
+
 
 @dataclass
 class Report(Outcome):
@@ -67,7 +77,6 @@ class Report(Outcome):
 @dataclass
 class Rows(Outcome):
     table: pa.Table
-    format: str = "text"
     # All the rows, where `table` is a preview of them and a variable wants them.
     whole: pa.Table | None = None
     # For a cell that saves a node: its compiled SQL, and the models that the save left behind.
@@ -78,9 +87,12 @@ class Rows(Outcome):
         return to_frame(self.table)
 
     def text(self) -> str:
+        return self.data("text")
+
+    def data(self, format: str) -> str:
         from sqlmagic_models.views.printing import printed
 
-        return printed(self.table, self.format)
+        return printed(self.table, format)
 
 
 @dataclass

@@ -9,10 +9,11 @@ from sqlmagic_models.commands.building import runnable
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.docs import built_columns, compiled_sql, node_pages
 from sqlmagic_models.commands.grammar import verb
-from sqlmagic_models.commands.options import DEFERRAL, STATE, argument, flag
+from sqlmagic_models.commands.options import DEFERRAL, STATE, argument, flag, value
 from sqlmagic_models.commands.outcomes import Outcome
 from sqlmagic_models.commands.previews import reading_node
 from sqlmagic_models.commands.reading import rows_of_test
+from sqlmagic_models.commands.retesting import render_as_last_tested
 from sqlmagic_models.commands.running import run_nodes
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.preview import previewing
@@ -75,8 +76,9 @@ def rows(call: Call) -> Outcome:
     return Answer(_table(call, found, PREVIEW_ROWS))
 
 
-@verb("failing", *_ABOUT)
+@verb("failing", *_ABOUT, value("--invocation-id", help="The command that made the widget."))
 def failing(call: Call) -> Outcome:
+    render_as_last_tested(call, call["node"], call["invocation_id"])
     test, runtime, extent = _node(call), call.runtime, Extent(_FAILING_ROWS)
     found = interruptibly(
         runtime.warehouse,
@@ -120,6 +122,7 @@ def _reach(call: Call) -> set[str]:
     """By id and not by selector, since a folder may have a model's name."""
     node = _node(call)
     call.options["select"] = [node.label + "+" * call["below"]]
+    call.render_with(select=call.selectors)
     return call.dag.descendants([node.unique_id], None if call["below"] else 0)
 
 

@@ -123,7 +123,7 @@ def shown(call: Call, table: pa.Table) -> Rows:
         rows = f"Preview: the first {first}"
     bound = f" All are in `{call['out']}`." if call["out"] else ""
     call.say(f"{rows}, on {call.target}.{bound}")
-    return Rows(table.slice(0, limit), call["output"], table if call["out"] else None)
+    return Rows(table.slice(0, limit), table if call["out"] else None)
 
 
 def limit_option(default: int = PREVIEW_ROWS) -> click.Option:

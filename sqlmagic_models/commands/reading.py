@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
+from sqlmagic_models.commands.invocations import render_as_last_built
 from sqlmagic_models.commands.options import (
+    FULL_REFRESH,
     NOT_RUNNING,
     ROWS,
     SELECTION,
@@ -23,6 +25,7 @@ from sqlmagic_models.commands.previews import (
     scratch_query,
     shown,
 )
+from sqlmagic_models.commands.retesting import render_as_last_tested
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.execution.built import Ancestry, BuiltRecord
@@ -86,7 +89,8 @@ def own_tests(call: Call, node: Node) -> list[Node]:
     limit_option(),
     *ROWS,
     *NOT_RUNNING,
-    *ignored("introspect full-refresh"),  # a preview is always of the whole model
+    FULL_REFRESH,  # only for templates to see: a preview is always of the whole model
+    *ignored("introspect"),
     previews=True,
 )
 def show(call: Call) -> Outcome:
@@ -131,7 +135,9 @@ def query(call: Call) -> Outcome:
 def ref(call: Call) -> Outcome:
     """All rows of a built model, seed or snapshot."""
     package, _, name = call["name"].rpartition(".")
-    node = resolve(call.inputs, root_name(call.inputs), Ref(name, package or None, call["version"]))
+    reference = Ref(name, package or None, call["version"])
+    render_as_last_built(call, [resolve(call.inputs, root_name(call.inputs), reference)])
+    node = resolve(call.inputs, root_name(call.inputs), reference)
     if node.is_ephemeral:
         return shown(call, preview_node(call, node))
     outcome = _relation_rows(call, node)
@@ -194,7 +200,11 @@ def rows_of_test(call: Call, test: Node, wanted: Extent, whole: bool) -> pa.Tabl
 )
 def failures(call: Call) -> Outcome:
     """A test's failing rows, or the whole rows of a model that fail any of its tests."""
-    node = one_node(call, [*REFERABLE, SOURCE, TEST, UNIT_TEST])
+    kinds = [*REFERABLE, SOURCE, TEST, UNIT_TEST]
+    # By name first, since the node may be enabled only by the vars of its run.
+    if not render_as_last_tested(call, " ".join(call.selectors)):
+        render_as_last_tested(call, one_node(call, kinds).label)
+    node = one_node(call, kinds)
     runtime, dag = call.runtime, call.dag
     if node.resource_type == UNIT_TEST:
         return _read(call, lambda: compared_rows(runtime, node, extent(call)), [])

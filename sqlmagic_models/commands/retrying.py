@@ -8,15 +8,14 @@ from typing import Any
 
 import yaml
 
-from sqlmagic_models.commands.call import Call
+from sqlmagic_models.commands.call import CHOOSING, Call
 from sqlmagic_models.environment import environment_secrets
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.events import Redactor
 from sqlmagic_models.jsontext import to_json
 from sqlmagic_models.parsing.inputs import Invocation
 
-_CHOOSING = ("target", "profile", "profiles_dir", "vars")
-_KEPT = (
+KEPT_OPTIONS = (
     *("which", "target", "profile", "profiles_dir", "full_refresh", "empty", "sample"),
     *("store_failures", "event_time_start", "event_time_end"),
     *("state", "defer", "defer_state", "favor_state"),
@@ -40,12 +39,23 @@ def as_recorded(call: Call) -> Invocation:
     return replace(invocation, arguments={**invocation.arguments, **added})
 
 
+def recorded_options(call: Call) -> dict[str, Any]:
+    """Those that decide what a node compiles to, as JSON can hold them."""
+    arguments = as_recorded(call).arguments
+    return {k: arguments[k] for k in (*KEPT_OPTIONS, "vars", _EXACT_VARS) if k in arguments}
+
+
+def recorded_vars(call: Call, before: Mapping[str, Any]) -> dict[str, Any]:
+    """The vars of an earlier command, and no others."""
+    return {k: v for k, v in _vars(call, before).items() if k in (before.get("vars") or {})}
+
+
 def as_before(call: Call, before: Mapping[str, Any]) -> Invocation:
     """Another target would build elsewhere, so the last command's options beat a project's own."""
-    kept = {name: before[name] for name in _KEPT if before.get(name)}
+    kept = {name: before[name] for name in KEPT_OPTIONS if before.get(name)}
     kept["vars"] = _vars(call, before)
     invocation = call.inputs.invocation
-    chosen = {name: kept.get(name, call[name]) for name in _CHOOSING}
+    chosen = {name: kept.get(name, call[name]) for name in CHOOSING}
     return replace(invocation, arguments={**invocation.arguments, **kept}, **chosen)
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.outcomes import Report
+from sqlmagic_models.commands.retesting import note_tested
 from sqlmagic_models.commands.retrying import as_recorded
 from sqlmagic_models.errors import NodesFailedError, SqlmagicError
 from sqlmagic_models.events import RunFinished, RunPlanned
@@ -46,6 +47,7 @@ def run_nodes(
         if run.results and action is not Run.compile:
             with contextlib.suppress(OSError, SqlmagicError):  # only the graph's marks are lost
                 Verdicts(call.workspace.root, call.target).add(run.results, dag.nodes)
+            note_tested(call, run.results)
     if run.results:
         statuses = Counter(result.status for result in run.results)
         counts = ", ".join(f"{count} {status}" for status, count in statuses.items())

@@ -81,6 +81,8 @@ class Entry:
     doubt: str = ""
     # An incremental model that was edited, and has only been added to since.
     keeps_older_rows: bool = False
+    # The dbt command that built it, as its template saw it in `flags.WHICH`.
+    command: str = ""
     # For a relation, its label and then those of the models that it reads, also through CTEs.
     lineage: list[str] = field(default_factory=list)
 
@@ -259,6 +261,7 @@ class BuildLog:
             built_in=number,
             defined_in=number,
             doubt=f"it was built with --{option}" if option else "",
+            command=runtime.argument("which") or "",
         )
         if before is None:
             return entry

@@ -16,7 +16,7 @@ from sqlmagic_models.execution.python_models import as_query
 from sqlmagic_models.execution.run import Run
 from sqlmagic_models.execution.stand_ins import StandInRuntime, stand_in
 from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.nodes import MODEL, SNAPSHOT, SOURCE, Node, Ref
+from sqlmagic_models.nodes import MODEL, QUERY, SNAPSHOT, SOURCE, Node, Ref
 from sqlmagic_models.parsing.references import links
 from sqlmagic_models.parsing.spelling import slips_in_node
 from sqlmagic_models.relations import Relation
@@ -63,7 +63,9 @@ def previewing[Value](
         raise problem.at()
     ancestry = Ancestry.of(runtime.inputs, [node])
     inspected: set[str] = set()
+    selected = runtime.selected or ([] if node.resource_type == QUERY else [node.unique_id])
     while True:
+        runtime.selected = selected  # as in its build; building its parents selects those
         attempt = functools.partial(
             _attempt, runtime, node, ancestry, inspected, use, rehearsal, builds, whole
         )

@@ -25,16 +25,13 @@ _QUESTIONS = {
     "Code": panels.code,
     "Rows": panels.rows,
     "Tests": panels.tests,
-    "failing": panels.failing,
     "lineage": panels.lineage,
 }
 _ACTIONS = {"run": panels.run, "test": panels.test}
 _SELECTING = ("selectors", "select", "exclude", "selector")
+_OF_THE_RUN = ("vars", "state", "defer", "defer_state", "favor_state")
 # Of the cell's options, those that say where and on what to work.
-_KEPT = (
-    *("target", "profile", "profiles_dir", "vars", "target_path", "max_bytes"),
-    *("state", "defer", "defer_state", "favor_state"),
-)
+_KEPT = ("target", "profile", "profiles_dir", "target_path", "max_bytes", *_OF_THE_RUN)
 
 
 class Requests:
@@ -45,6 +42,9 @@ class Requests:
         # Settled now, since a dict of vars, the working folder and the environment can all change.
         kept = {name: given[name] for name in _KEPT if name in given}
         settled = VERBS["dag"].settle(kept, workspace.defaults)
+        self._invocation = workspace.inputs.invocation
+        # A retry has options that its cell does not name.
+        settled |= {n: value for n, value in self._invocation.arguments.items() if value}
         self._given = detached({n: settled[n] for n in _KEPT if settled[n] is not None})
         self._given["quiet"] = False
         # By name, so that a button never builds elsewhere because the profile's default changed.
@@ -77,9 +77,17 @@ class Requests:
             self._redraw(self._widget.selector, lambda _: None)
         elif ask == "dag":
             self._redraw(request["selector"], tally)
+        elif ask == "failing":
+            answer = self._failing_rows(about, tally)
         else:
             answer = self._perform(_QUESTIONS[ask], about, tally).value()
         return {"answer": answer, "notes": notes_html(tally.notes)}
+
+    def _failing_rows(self, about: dict[str, Any], listener: Listener) -> Any:
+        """The vars and the deferral are those of the run that the widget shows."""
+        given = {name: value for name, value in self._given.items() if name not in _OF_THE_RUN}
+        given |= about | {"invocation_id": self._invocation.id}
+        return perform(panels.failing, given, self.workspace, _door(listener)).value()
 
     def _act(self, ask: str, about: dict[str, Any]) -> None:
         watch = Watch(
@@ -100,5 +108,8 @@ class Requests:
         self._widget.redraw(drawn)
 
     def _perform(self, verb: Verb, given: Mapping[str, Any], listener: Listener) -> Outcome:
-        door = Door(listener, waits_for_artifacts=False)
-        return perform(verb, {**given, **self._given}, self.workspace, door)
+        return perform(verb, {**given, **self._given}, self.workspace, _door(listener))
+
+
+def _door(listener: Listener) -> Door:
+    return Door(listener, waits_for_artifacts=False)

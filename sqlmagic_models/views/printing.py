@@ -11,23 +11,29 @@ from sqlmagic_models.frames import to_frame
 from sqlmagic_models.views.tables import values_of
 
 if TYPE_CHECKING:
+    import pandas as pd
     import pyarrow as pa
 
 
 def printed(table: pa.Table, format: str) -> str:
     """`format` is text, csv or json."""
+    return printed_frame(to_frame(table), format, table)
+
+
+def printed_frame(frame: pd.DataFrame, format: str, table: pa.Table | None = None) -> str:
+    """Only the `table` that the frame was made from still tells a NaN from a NULL."""
     import pandas as pd
 
-    frame = to_frame(table)
-    for place, held in enumerate(table.columns):
+    frame = frame.copy(deep=False)
+    for place in range(frame.shape[1]):
         if (series := frame.iloc[:, place]).dtype.kind in "fO":
-            # Only Arrow still tells a NaN from a NULL.
-            pairs = zip(values_of(series), held.is_null().to_pylist(), strict=True)
+            nulls = series.isna() if table is None else table.column(place).is_null().to_pylist()
+            pairs = zip(values_of(series), nulls, strict=True)
             values = [None if is_null else _plain(value) for value, is_null in pairs]
             cells = values if format == "json" else list(map(_unnested, values))
             frame.isetitem(place, pd.Series(cells, dtype=object))  # type: ignore[arg-type]
     if format == "json":
-        for name in (name for name, count in Counter(table.column_names).items() if count > 1):
+        for name in (name for name, count in Counter(frame.columns).items() if count > 1):
             raise SqlmagicError(
                 f"Several columns are named '{name}', and JSON would keep only one.",
                 hint="Give each its own name.",
