@@ -290,6 +290,9 @@ def test_a_projects_own_strategy_and_overrides_are_used(site):
 EVENTS = "id int, seen timestamp, v int"
 
 
+OWN_FILTER = RAW + "{% if model.batch %} where id = {{ model.batch.id[-1] }} {% endif %}"
+
+
 def microbatch(site, sql="select * from {{ ref('events') }} as e", **config):
     config = {"event_time": "seen", "begin": "2024-01-01", "batch_size": "day"} | config
     site.models(
@@ -325,7 +328,8 @@ def test_a_microbatch_never_adds_again_the_rows_that_its_predicates_spare(site):
 
 
 def test_each_batch_sees_only_its_own_rows_of_a_parent(site):
-    microbatch(site, "select min(seen) as seen, count(*) as n from {{ ref('events') }}")
+    counts = "select min(seen) as seen, count(*) as n from {{ ref('events') }} having count(*) > 0"
+    microbatch(site, counts)
     rows = load(site, EVENTS, *days(0, 1, 1, 3), **span(1, 4))
     assert rows == [(datetime(2024, 1, 1), 2), (datetime(2024, 1, 3), 1)]
 
@@ -333,6 +337,34 @@ def test_each_batch_sees_only_its_own_rows_of_a_parent(site):
 def test_a_parent_with_no_event_time_is_not_copied_into_every_batch(site):
     microbatch(site, f"select * from {RAW}")
     assert len(load(site, EVENTS, *days(0, 1, 2), **span(1, 4))) == 2
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize(
+    ("seen", "parent", "said"),
+    [
+        ("seen - interval '6' hour", "{{ ref('events') }}", "seen is 2024-01-01 18:00:00"),
+        ("seen + interval '1' day", OWN_FILTER, "seen is 2024-01-03 00:00:00"),
+        ("nullif(seen, seen)", "{{ ref('events') }}", "seen is NULL"),
+        ("nullif(seen, seen)", RAW, "seen is NULL"),
+    ],
+    ids=["earlier", "later", "null", "null, unfiltered"],
+)
+def test_a_microbatch_fails_rather_than_lose_a_row(site, seen, parent, said, is_first):
+    microbatch(site)
+    raw(site, EVENTS, *days(0, 2))
+    if not is_first:
+        site.project.run(**span(2, 3))
+    microbatch(site, f"select id, {seen} as seen, v from {parent}")
+    assert said in failure(site.project.run, **span(2, 3))
+    assert "main.m" not in site.relations() if is_first else len(site.rows("m")) == 1
+
+
+def test_rows_of_an_unfiltered_parent_may_move_to_another_batch(site):
+    microbatch(site, f"select id, seen - interval '6' hour as seen, v from {RAW}")
+    for _ in range(2):
+        rows = load(site, EVENTS, *days(0, 2, 3), **span(1, 4))
+        assert [seen for _, seen, _ in rows] == [datetime(2024, 1, n, 18) for n in (1, 2)]
 
 
 def test_a_microbatch_starts_at_begin_and_then_looks_back(site):

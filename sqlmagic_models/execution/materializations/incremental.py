@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from jinja2.utils import missing
 
@@ -27,6 +28,19 @@ _UNSUPPORTED = (
     "merge_update_set_expressions",
     "merge_returning_columns",
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Microbatch:
+    compiled: Compiled
+    # The condition for the rows that this batch replaces.
+    span: str
+    # The condition for rows that no batch would write. None under --empty, which writes nothing.
+    lost: str | None
+
+    def rows(self, *conditions: str | None) -> str:
+        either = " or ".join(f"({each})" for each in conditions if each)
+        return f"select * from {enclosed(self.compiled.query)} as batch where {either}"
 
 
 def strategy_of(build: Build, own: Sequence[str] = ("microbatch",)) -> str:
@@ -98,9 +112,12 @@ def _macro(strategy: str) -> str:
     return f"get_incremental_{strategy.replace('+', '_')}_sql"
 
 
-def _apply(build: Build, table: Relation, query: str, strategy: str) -> int | None:
+def _apply(
+    build: Build, table: Relation, query: str, strategy: str, lost: str | None = None
+) -> int | None:
     contracts.check(build, query)
     with build.temporary_table(build.unless_empty(query)) as batch:
+        refuse_lost_rows(build, batch, lost)
         offered = build.batch_columns(batch)
         key = key_of(build, offered) if strategy != "append" else None
         written = build.scope.call(
@@ -136,14 +153,36 @@ def write(
     return build.run_macro(_macro(strategy), arguments).rows_affected
 
 
-def batches(build: Build, continues: bool) -> Iterator[tuple[Compiled, str]]:
-    """The model as it is compiled for each microbatch, and the condition that its rows meet."""
-    runtime = build.scope.runtime
+def batches(build: Build, continues: bool) -> Iterator[Microbatch]:
+    runtime, within = build.scope.runtime, build.dialect.within
     for window in batch_windows(build.config, runtime, continues):
         manner = Manner(window=window, whole=not continues)
-        spans = filter(None, (window, runtime.sample))
-        condition = " and ".join(build.dialect.within(build.config["event_time"], s) for s in spans)
-        yield compile_node(runtime, build.node, lambda: build.connection, manner), condition
+        compiled = compile_node(runtime, build.node, lambda: build.connection, manner)
+        event_time = build.config["event_time"]
+        span = " and ".join(within(event_time, each) for each in (window, runtime.sample) if each)
+        # A query that is the same for every batch gives each row again in that row's own batch.
+        is_repeated = compiled.query == build.compiled.query
+        lost = (
+            f"{event_time} is null"
+            if is_repeated
+            else f"({within(event_time, window)}) is not true"
+        )
+        yield Microbatch(compiled, span, None if runtime.argument("empty") else lost)
+
+
+def refuse_lost_rows(build: Build, rows: Relation, lost: str | None) -> None:
+    """Nor can they be kept: the next run of their span would delete them, or add them again."""
+    if not lost:
+        return
+    event_time = build.config["event_time"]
+    sql = f"select {event_time} from {rows} as batch where {lost} limit 1"
+    for (moment,) in build.connection.execute(sql).rows:
+        raise SqlmagicError(
+            f"A batch has a row whose {event_time} is {'NULL' if moment is None else moment}."
+            " That is outside its span of time, so the row would be lost.",
+            hint="Make `event_time` a column with the parents' event time, unchanged and never NULL."
+            " If such rows are not wanted, filter them out: `model.batch` has the span.",
+        )
 
 
 def refuse_second_copies(build: Build, table: Relation, span: str, batch: Relation) -> None:
@@ -170,10 +209,9 @@ def _microbatch(build: Build) -> Outcome:
     """All batches share the transaction, so a failure cannot leave a gap in time."""
     continues, counts = build.scope.builds_incrementally(), list[int | None]()
     with _destination(build, continues) as table:
-        for batch, condition in batches(build, continues):
-            with batch.blamed():
-                exists = continues or bool(counts)
-                counts.append(_apply_window(build, table, batch.query, condition, exists))
+        for batch in batches(build, continues):
+            with batch.compiled.blamed():
+                counts.append(_apply_window(build, table, batch, continues or bool(counts)))
     return batches_outcome(counts)
 
 
@@ -188,19 +226,18 @@ def _destination(build: Build, continues: bool) -> Iterator[Relation]:
         contracts.add_constraints(build)
 
 
-def _apply_window(
-    build: Build, table: Relation, query: str, condition: str, exists: bool
-) -> int | None:
-    is_keyed = bool(build.config["unique_key"])
-    if not is_keyed:  # a parent with no event_time would put all its rows into every batch
-        query = f"select * from {enclosed(query)} as batch where {condition}"
-    strategy = "merge" if is_keyed else "append"
+def _apply_window(build: Build, table: Relation, batch: Microbatch, exists: bool) -> int | None:
+    if build.config["unique_key"]:
+        strategy, query, lost = "merge", batch.compiled.query, None
+    else:
+        strategy, query, lost = "append", batch.rows(batch.span, batch.lost), batch.lost
     if not exists:
         rows = simple.create_table(build, table, query)
+        refuse_lost_rows(build, table, lost)
         _check_first_keys(build, table, strategy)
         return rows
-    if not is_keyed and not build.scope.runtime.argument("empty"):
-        refuse_second_copies(build, table, condition, build.dialect.subquery(query))
+    if strategy == "append" and not build.scope.runtime.argument("empty"):
+        refuse_second_copies(build, table, batch.span, build.dialect.subquery(query))
         build.before_deleting(table)
-        build.run_macro("get_delete_sql", table, condition, predicates(build))
-    return _apply(build, table, query, strategy)
+        build.run_macro("get_delete_sql", table, batch.span, predicates(build))
+    return _apply(build, table, query, strategy, lost)

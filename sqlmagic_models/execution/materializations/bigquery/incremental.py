@@ -194,12 +194,15 @@ def _microbatch(build: BigQueryBuild) -> Outcome:
     continues, counts = build.scope.builds_incrementally(), list[int | None]()
     whole = nullcontext(build.node.relation) if continues else build.replacing(TABLE, in_steps=True)
     with whole as table:
-        for compiled, span in incremental.batches(build, continues):
-            query = f"select * from {sqltext.enclosed(compiled.query)} as batch where {span}"
-            with compiled.blamed():
+        for each in incremental.batches(build, continues):
+            query = each.rows(each.span)
+            with each.compiled.blamed():
+                # A job of its own: BigQuery might evaluate an `error()` before the model's filters.
+                unfiltered = BIGQUERY.subquery(each.compiled.query)
+                incremental.refuse_lost_rows(build, unfiltered, each.lost)
                 if continues or counts:
                     with _batch(build, table, query, staged=False) as batch:
-                        counts.append(_replace_span(build, table, batch, span))
+                        counts.append(_replace_span(build, table, batch, each.span))
                 else:
                     query = contracts.contracted(build, query)
                     created = build.run_macro("get_create_table_as_sql", False, table, query)
