@@ -51,6 +51,20 @@ class Layout:
         return not (table.get("timePartitioning") or table.get("rangePartitioning"))
 
 
+def is_iceberg(table: Mapping[str, Any]) -> bool:
+    """The REST API gives it the type TABLE, though it can be neither cloned nor listed."""
+    return "biglakeConfiguration" in table
+
+
+def is_plain_table(table: Mapping[str, Any]) -> bool:
+    return table.get("type") == "TABLE" and not is_iceberg(table)
+
+
+def laid_out_alike(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    parts = ("timePartitioning", "rangePartitioning", "clustering")
+    return all(one.get(part) == other.get(part) for part in parts)
+
+
 def clustering_columns(written: str | Sequence[str] | None) -> list[str]:
     listed = written.split(",") if isinstance(written, str) and written else written or ()
     if len(listed) > MAX_CLUSTERING:

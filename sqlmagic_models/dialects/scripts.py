@@ -1,11 +1,13 @@
 """Reading GoogleSQL before it is sent: what it would leave behind, and where a limit goes."""
 
-from itertools import islice, pairwise
+from itertools import dropwhile, islice, pairwise
 
 from sqlmagic_models import sqltext
 from sqlmagic_models.dialects import BIGQUERY
 
 _READING = frozenset({"select", "with", "from", "(", "assert"})
+# Statements that hold no others, as `call`, `if` and `begin` may.
+_SINGLE = _READING | {"create", "alter", "drop", "insert", "update", "delete", "merge", "truncate"}
 _BEFORE_TARGET = frozenset(
     {"insert", "into", "update", "delete", "from", "merge", "truncate", "drop", "table"}
     | {"if", "exists"}
@@ -28,6 +30,28 @@ def needs_session(sql: str) -> bool:
     """Whether it ends by making something for later jobs, which only a session would keep."""
     statements = sqltext.statements(sql, BIGQUERY)
     return bool(statements) and _sets_up(_opening(statements[-1]))
+
+
+def can_dry_run(sql: str) -> bool:
+    """BigQuery has no dry run for `create temp table`."""
+    openings = map(_opening, sqltext.statements(sql, BIGQUERY))
+    return not any(_makes_temporary_table(words) for words in openings)
+
+
+def _makes_temporary_table(words: list[str]) -> bool:
+    return (
+        words[0] == "create" and _sets_up(words) and words[4 if words[1] == "or" else 2] == "table"
+    )
+
+
+def is_all_or_nothing(script: str) -> bool:
+    """Whether, after any header, it is one statement or one transaction."""
+    rest = list(dropwhile(_sets_up, map(_opening, sqltext.statements(script, BIGQUERY))))
+    if len(rest) < 2:
+        return all(words[0] in _SINGLE for words in rest)
+    first, *inner, last = rest
+    is_enclosed = first[:2] == ["begin", "transaction"] and last[0] == "commit"
+    return is_enclosed and all(words[0] in _SINGLE for words in inner)
 
 
 def lasting_change(sql: str) -> str | None:

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 
 from sqlmagic_models import sqltext
+from sqlmagic_models.compilation.bigquery_adapter import as_bigquery
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.run_scope import RunScope
+from sqlmagic_models.dialects import BIGQUERY
 from sqlmagic_models.errors import SqlmagicError, suggest
 from sqlmagic_models.execution.materializations import materializations, new_build, schema_changes
 from sqlmagic_models.execution.materializations.build import Build, Outcome
@@ -20,6 +22,11 @@ from sqlmagic_models.wording import counted
 
 # These decide only how rows are stored, so a project that has them still gets the right rows.
 _IDLE_CONFIGS = ("unlogged", "partitioned_by", "sorted_by")
+# dbt-bigquery's, for running Python in Google's cloud. Here it runs in the kernel.
+_IDLE_IN_PYTHON = (
+    *("submission_method", "dataproc_cluster_name", "gcs_bucket", "batch_id", "jar_file_uri"),
+    *("enable_list_inference", "intermediate_format", "notebook_template_id", "timeout"),
+)
 
 
 def check_name(connection: Connection, node: Node) -> None:
@@ -37,6 +44,7 @@ def materialize(
     """The caller holds the relation's lock, and held it while compiling."""
     scope, node, connection = compiled.scope, compiled.node, compiled.scope.connection()
     check_name(connection, node)
+    configure_jobs(scope)
     build = new_build(compiled, None, rebuilt_later)
     scope.bind(built_in_schema_changes=functools.partial(schema_changes.process, build))
     if not hooks:
@@ -65,8 +73,8 @@ def check_materialization(scope: RunScope) -> None:
 
 def _run_built_in(build: Build, kind: str) -> Outcome:
     scope, node, connection = build.scope, build.node, build.connection
-    for name in filter(node.config.get, _IDLE_CONFIGS):
-        if name != "unlogged" or not connection.capabilities.unlogged_tables:
+    for name in _idle_configs(build, kind):
+        if node.config.get(name):
             scope.say(f"{node.name} has the config `{name}`, which has no effect here.", "warn")
     _run_hooks(scope, "pre", inside=False)
     # A project's materialization that wraps this one may have begun the transaction.
@@ -83,6 +91,22 @@ def _run_built_in(build: Build, kind: str) -> Outcome:
         _run_hooks(scope, "post", inside=True)
     _run_hooks(scope, "post", inside=False)
     return outcome
+
+
+def _idle_configs(build: Build, kind: str) -> Iterator[str]:
+    is_unlogged = build.connection.capabilities.unlogged_tables
+    yield from (name for name in _IDLE_CONFIGS if not (name == "unlogged" and is_unlogged))
+    if build.dialect is not BIGQUERY:
+        return
+    if build.node.is_python:
+        yield from _IDLE_IN_PYTHON
+    if kind in (SEED, "copy"):
+        yield from ("partition_by", "cluster_by")
+
+
+def configure_jobs(scope: RunScope) -> None:
+    if scope.dialect is BIGQUERY:
+        as_bigquery(scope.connection()).configure(scope.node.config)
 
 
 @contextmanager
@@ -131,6 +155,7 @@ def _run_hooks(scope: RunScope, when: str, *, inside: bool) -> None:
 
 
 def run_sql_header(scope: RunScope) -> None:
+    configure_jobs(scope)  # tests and previews do not go through `materialize`
     if not (header := scope.node.config.get("sql_header")):
         return
     connection, sql = scope.connection(), scope.call("render", header)

@@ -3,12 +3,14 @@
 import socket
 import time
 from collections import Counter
+from functools import partial
 
 import pandas as pd
 import pytest
 
 from sqlmagic_models import SqlmagicError
 from sqlmagic_models.warehouses.bigquery import api
+from tests.building.support import configured, failure
 from tests.support.bigquery.scripted import HANG_UP, job_answer, refusal
 from tests.support.kernel import Kernel
 
@@ -125,6 +127,25 @@ def test_a_script_that_failed_midway_is_not_run_again(server, insert):
 
 
 @pytest.mark.parametrize(
+    ("sql", "attempts"),
+    [
+        (f"declare a int64; create temp function f() as (1); {INSERT}", 2),
+        (f"begin transaction; {INSERT}; {INSERT}; commit transaction", 2),
+        (f"{INSERT}; {INSERT}", 1),
+        (f"declare a int64; begin {INSERT}; {INSERT}; end", 1),
+        (f"begin transaction; {INSERT}; commit; begin transaction; {INSERT}; commit", 1),
+        ("declare a int64; call main.load()", 1),
+    ],
+)
+def test_a_script_is_retried_at_a_rate_limit_only_if_it_left_nothing(server, insert, sql, attempts):
+    script = {"numChildJobs": "1", "query": {"statementType": "SCRIPT"}}
+    for reason in ("invalidQuery", "jobRateLimitExceeded"):
+        server.on("jobs.insert", partial(job_answer, reason=reason, **script), times=1)
+    failure(insert, sql)
+    assert len(job_ids(server)) == attempts
+
+
+@pytest.mark.parametrize(
     ("settings", "attempts"), [({}, 4), ({"retries": 0}, 1), ({"job_retries": 1}, 2)]
 )
 def test_retries_end(site, server, insert, settings, attempts):
@@ -216,15 +237,50 @@ def test_jobs_carry_the_target_s_settings(site, server):
     assert len(server.sent("jobs.insert")) == 1
 
 
-def test_a_new_dataset_and_a_session_go_where_the_target_s_dataset_is(site, server):
+def test_a_node_s_own_settings_go_with_its_jobs_and_no_others(site, server):
+    site.output["reservation"] = "usual"
+    site.profile(timeout_seconds=60)
+    own = {"reservation": "none", "job_execution_timeout_seconds": 7}
+    site.models(
+        m=configured("select 1 as own", pre_hook="select 2 as own", **own), n="select 3 as n"
+    )
+    site.write({"tests/t.sql": configured("select 4 as own limit 0", **own)})
+    site.project.build(threads=1)
+    site.project.show("m")
+    sent = Counter(
+        ("as own" in job.sql, job.configuration["reservation"], job.configuration["jobTimeoutMs"])
+        for job in server.sent("jobs.insert")
+    )
+    assert sent == {(True, "none", "7000"): 4, (False, "usual", "60000"): 1}
+
+
+@pytest.mark.parametrize("problem", [(503, "backendError"), (403, "accessDenied")])
+def test_no_dataset_is_made_while_the_target_s_location_is_unknown(site, server, problem, caplog):
+    def refusing_main(request):
+        return refusal(*problem) if request.path.endswith("/main") else request.forward()
+
+    server.on("datasets.get", refusing_main)
+    site.models(m="{{ config(schema='other') }} select 1 as n")
+    failure(site.project.run)
+    assert "Set `location`" in caplog.text
+    assert server.sent("datasets.post") == []
+    site.profile(location="EU")
+    site.project.run()
+    assert server.sent("datasets.post")[0].body["location"] == "EU"
+
+
+@pytest.mark.parametrize("failures", [0, 2])
+def test_a_new_dataset_and_a_session_go_where_the_target_s_dataset_is(site, server, failures):
     def in_europe(request):
         status, dataset = request.forward()
         return status, dataset | {"location": "EU"}
 
     server.on("datasets.get", in_europe)
+    server.on("datasets.get", refusal(503, "backendError"), times=failures)
     site.models(m="{{ config(schema='other') }} select 1 as n")
     site.project.run()
     assert server.sent("datasets.post")[0].body["location"] == "EU"
+    server.on("datasets.get", refusal(503, "backendError"), times=failures)
     site.project.query("select * from df", {"df": pd.DataFrame({"n": [1]})})
     [opening] = [
         r for r in server.sent("jobs.insert") if "createSession" in r.configuration.get("query", {})

@@ -180,7 +180,7 @@ def refuse_lost_rows(build: Build, rows: Relation, lost: str | None) -> None:
         raise SqlmagicError(
             f"A batch has a row whose {event_time} is {'NULL' if moment is None else moment}."
             " That is outside its span of time, so the row would be lost.",
-            hint="Make `event_time` a column with the parents' event time, unchanged and never NULL."
+            hint="Name as `event_time` a column that has the parents' event time, unchanged."
             " If such rows are not wanted, filter them out: `model.batch` has the span.",
         )
 

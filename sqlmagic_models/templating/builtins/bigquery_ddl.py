@@ -6,7 +6,7 @@ from typing import Any
 from sqlmagic_models.dialects import BIGQUERY, layouts
 from sqlmagic_models.dialects.layouts import Layout
 from sqlmagic_models.dialects.partitions import INGESTION_TIME, Partitioning
-from sqlmagic_models.relations import MATERIALIZED_VIEW, TABLE, VIEW, Column, Relation
+from sqlmagic_models.relations import MATERIALIZED_VIEW, TABLE, VIEW, Column, Relation, scratch_name
 from sqlmagic_models.sqltext import enclosed
 from sqlmagic_models.templating.scope import Scope
 
@@ -39,12 +39,15 @@ def _described(scope: Scope) -> Mapping[str, Any]:
     return node
 
 
-def _create(scope: Scope, kind: str, relation: Relation, *clauses: str) -> str:
-    """A project's own materialization expects to find the header here."""
+def _header(scope: Scope) -> str:
+    """A project's own materialization expects to find the header in the `create` statement."""
     header = not scope["context"].get("header_is_set") and scope["config"].get("sql_header")
-    keyword = kind.replace("_", " ")
-    create = f"create or replace {keyword} {relation.render()}"
-    return " ".join(filter(None, (f"{header}\n" if header else "", create, *clauses)))
+    return f"{header}\n" if header else ""
+
+
+def _create(scope: Scope, kind: str, relation: Relation, *clauses: str) -> str:
+    create = f"create or replace {kind.replace('_', ' ')} {relation.render()}"
+    return _header(scope) + " ".join(filter(None, (create, *clauses)))
 
 
 def bigquery__create_table_as(
@@ -72,10 +75,14 @@ def bigquery__create_table_as(
     empty = _create(
         scope, TABLE, relation, f"({', '.join(kept.values())})", *layout.clauses, options
     )
-    return (
-        f"{empty};\ninsert into {relation.render()} ({INGESTION_TIME}, {names})"
-        f" select {partitioning.ingestion_time}, {names} from {query}"
-    )
+    rows = f"select {partitioning.ingestion_time} as sqlmagic_time, {names} from {query}"
+    insert = f"insert into {relation.render()} ({INGESTION_TIME}, {names})"
+    if scope["adapter"].get_relation(*relation.path.values()) is None:
+        return f"{empty};\n{insert} {rows}"
+    # The old table is emptied only once the rows are there. The query may even read it.
+    stage = scratch_name()
+    staging = f"{_header(scope)}create temp table {stage} as {rows}"
+    return f"{staging};\n{empty.removeprefix(_header(scope))};\n{insert} select * from {stage}"
 
 
 def bigquery__create_view_as(scope: Scope, relation: Relation, sql: str) -> str:

@@ -60,19 +60,29 @@ class Api:
         self.host = urlsplit(self._endpoint).netloc.rpartition("@")[2]
         self.is_google = not moved
         self.location: str | None = settings.get("location")
-        # That of the target's dataset, for the jobs that have no table to tell theirs by.
+        self.home_path = path_of(target.database, "datasets", target.schema)
+        # That of the target's dataset, if it has been seen.
         self.home_location: str | None = None
         self._patience = settings.get("job_creation_timeout_seconds") or REQUEST_SECONDS
 
     def close(self) -> None:
         self._session.close()
 
-    def greet(self, dataset: str) -> Resource | None:
-        """The first request, which is quick to give up. Gives the dataset, if it may be seen."""
+    def greet(self) -> bool:
+        """The first request, which is quick to give up. True if it saw the target's dataset."""
+        self.home_location = None
         try:
-            return self._once(self._sender("GET", dataset, None, None, GREETING_SECONDS))
-        except ServiceError:
-            return None
+            dataset = self._once(self._sender("GET", self.home_path, None, None, GREETING_SECONDS))
+        except ServiceError:  # BigQuery did answer, and `home` asks again if it matters
+            return False
+        self.home_location = dataset.get("location")
+        return True
+
+    def home(self, stop: threading.Event) -> str | None:
+        """The location of the target's dataset. None means that there is no such dataset."""
+        if not self.home_location:
+            self.home_location = (self.get(self.home_path, stop) or {}).get("location")
+        return self.home_location
 
     def request(
         self,

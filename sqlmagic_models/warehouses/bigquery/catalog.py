@@ -92,10 +92,20 @@ class Catalog:
             return
         project, dataset, _ = self.reference(schema).values()
         body: Resource = {"datasetReference": {"projectId": project, "datasetId": dataset}}
-        if location := self._api.location or self._api.home_location:
+        if location := self._api.location or self._home():
             body["location"] = location
         with tolerating("duplicate"):
             self._api.request("POST", path_of(project, "datasets"), self._stop, body=body)
+
+    def _home(self) -> str | None:
+        """With no location, BigQuery would put a new dataset in the US, for good."""
+        try:
+            return self._api.home(self._stop)
+        except ServiceError as error:
+            raise error.changed(
+                message=f"Cannot tell in which location to make a dataset: {error.message}",
+                hint="Set `location` in profiles.yml.",
+            ) from None
 
     def described(self, tables: Sequence[Relation]) -> list[tuple[Any, ...]]:
         """The rows of `Connection.catalog`. A field of a struct is a column too."""

@@ -11,8 +11,9 @@ import pyarrow as pa
 from sqlmagic_models import sqltext
 from sqlmagic_models.dialects import BIGQUERY
 from sqlmagic_models.dialects.bigquery import BigQueryColumn, BigQueryRelation
+from sqlmagic_models.dialects.layouts import is_iceberg
 from sqlmagic_models.dialects.scripts import lasting_change, with_limit
-from sqlmagic_models.errors import WarehouseError
+from sqlmagic_models.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.relations import Column, Relation
 from sqlmagic_models.target import Target
 from sqlmagic_models.templating.budget import check_rows
@@ -21,7 +22,7 @@ from sqlmagic_models.warehouses.bigquery import decoding, encoding, reading
 from sqlmagic_models.warehouses.bigquery.api import Api, Resource
 from sqlmagic_models.warehouses.bigquery.catalog import Catalog, fields_in, tolerating
 from sqlmagic_models.warehouses.bigquery.failures import STALE
-from sqlmagic_models.warehouses.bigquery.jobs import EXACT_TIMESTAMPS, Job, Jobs
+from sqlmagic_models.warehouses.bigquery.jobs import DEFAULT_RETRIES, EXACT_TIMESTAMPS, Job, Jobs
 from sqlmagic_models.warehouses.bigquery.labels import job_labels
 from sqlmagic_models.warehouses.bigquery.queries import Queries, may_be_more
 from sqlmagic_models.warehouses.locks import process_lock
@@ -32,6 +33,7 @@ _NOT_A_TABLE = re.compile(r"\*|INFORMATION_SCHEMA|__TABLES", re.IGNORECASE)
 # In earlier versions, an entry with a condition can be neither read nor written back.
 _WITH_CONDITIONS = {"accessPolicyVersion": 3}
 _ACCESS_ATTEMPTS = 3
+_TIMEOUT = "job_execution_timeout_seconds"
 
 
 class BigQueryConnection(Connection):
@@ -45,9 +47,19 @@ class BigQueryConnection(Connection):
         self._api = api
         self._just_seen = just_seen
         self._stop = threading.Event()
-        self._jobs = Jobs(api, self._stop, self.usage)
-        self._queries = Queries(self._jobs, target.settings)
+        # The target's, and on top of them those that the node's config gives.
+        self._settings = dict(target.settings)
+        self._jobs = Jobs(api, self._stop, self.usage, self._settings)
+        self._queries = Queries(self._jobs, self._settings)
         self._catalog = Catalog(api, target.database, self._stop)
+
+    def configure(self, config: Mapping[str, Any]) -> None:
+        """A node's own settings for its jobs."""
+        if not str(seconds := config.get(_TIMEOUT) or 0).isdecimal():
+            raise SqlmagicError(f"`{_TIMEOUT}` is a whole number, not {seconds!r}.")
+        own = {name: config.get(name) for name in ("reservation", "kms_key_name")}
+        own |= {_TIMEOUT: int(seconds)}
+        self._settings |= {name: own[name] or self._api.settings.get(name) for name in own}
 
     def close(self) -> None:
         self._queries.end_session()
@@ -111,13 +123,21 @@ class BigQueryConnection(Connection):
         found = self._dry_run(query)
         return Estimate(int(found.get("totalBytesProcessed", 0)), may_be_more=may_be_more(found))
 
+    def reads(self, query: str, table: Relation) -> bool:
+        """Through views too."""
+        return self._catalog.reference(table) in self._dry_run(query).get("referencedTables", ())
+
     def limited(self, query: str, count: int) -> str:
         return with_limit(query, count)
 
     def list_rows(self, relation: Relation, limit: int | None) -> pa.Table | None:
         found = None if _NOT_A_TABLE.search(str(relation)) else self.find(relation)
         table = dict(found.resource or {}) if found else {}
-        if table.get("type") not in _LISTED_KINDS or "streamingBuffer" in table:
+        if (
+            table.get("type") not in _LISTED_KINDS
+            or "streamingBuffer" in table
+            or is_iceberg(table)
+        ):
             return None
         fields, count = fields_in(table), int(table.get("numRows", 0))
         self.refuse_too_many(count)
@@ -149,6 +169,18 @@ class BigQueryConnection(Connection):
         self._refuse_in_rehearsal("drop")
         with tolerating("notFound"):
             self._api.request("DELETE", self._catalog.table_path(relation), self._stop)
+
+    def drop_and_create(self, relation: Relation, statement: str) -> None:
+        """The name is absent in between, so no interrupt, time-out or setting cuts this short."""
+        self._refuse_if_cancelled()
+        self._refuse_in_rehearsal("drop")
+        never, labels = threading.Event(), job_labels(self.labels)
+        retries = max(self._settings.get("job_retries", 0), DEFAULT_RETRIES)
+        limits = {"job_retries": retries, "job_retry_deadline_seconds": None, _TIMEOUT: None}
+        jobs = Jobs(self._api, never, self.usage, self._settings | limits)
+        with tolerating("notFound"):
+            self._api.request("DELETE", self._catalog.table_path(relation), never)
+        Queries(jobs, self._settings).run(self.header, self._outgoing(statement), labels, None)
 
     def patch(self, relation: Relation, changes: Resource) -> None:
         self._change("PATCH", self._catalog.table_path(relation), changes)
@@ -188,7 +220,7 @@ class BigQueryConnection(Connection):
             "sourceTables": [self._catalog.reference(source) for source in sources],
             "destinationTable": self._catalog.reference(destination),
             "writeDisposition": "WRITE_APPEND" if append else "WRITE_TRUNCATE",
-        }
+        } | self._encryption
         self._jobs.run({"copy": copy, "labels": job_labels(self.labels)})
 
     def load(self, relation: Relation, rows: pa.Table) -> None:
@@ -198,10 +230,10 @@ class BigQueryConnection(Connection):
         self._load(relation, columns, rows, "WRITE_APPEND")
 
     def load_table(
-        self, relation: Relation, columns: Sequence[BigQueryColumn], rows: pa.Table, key: str | None
+        self, relation: Relation, columns: Sequence[BigQueryColumn], rows: pa.Table
     ) -> None:
-        """Create or replace the table, in one job. `key` is that of Cloud KMS, if any."""
-        self._load(relation, columns, rows, "WRITE_TRUNCATE", key)
+        """Create or replace the table, in one job."""
+        self._load(relation, columns, rows, "WRITE_TRUNCATE")
 
     @contextmanager
     def expose(self, name: str, rows: pa.Table) -> Iterator[None]:
@@ -213,12 +245,7 @@ class BigQueryConnection(Connection):
         yield
 
     def _load(
-        self,
-        table: Relation,
-        fields: Sequence[BigQueryColumn],
-        rows: pa.Table,
-        disposition: str,
-        key: str | None = None,
+        self, table: Relation, fields: Sequence[BigQueryColumn], rows: pa.Table, disposition: str
     ) -> None:
         self._refuse_if_cancelled()
         load: Resource = {
@@ -227,8 +254,8 @@ class BigQueryConnection(Connection):
             "sourceFormat": "NEWLINE_DELIMITED_JSON",
             "writeDisposition": disposition,
         }
-        if key:
-            load["destinationEncryptionConfiguration"] = {"kmsKeyName": key}
+        if disposition == "WRITE_TRUNCATE":
+            load |= self._encryption
         if table.schema:
             self._refuse_in_rehearsal("load")
         else:
@@ -237,6 +264,12 @@ class BigQueryConnection(Connection):
         if rows.num_rows or disposition != "WRITE_APPEND":
             configuration = {"load": load, "labels": job_labels(self.labels)}
             self._jobs.run(configuration, encoding.json_lines(fields, rows))
+
+    @property
+    def _encryption(self) -> Resource:
+        """For the table that a load or copy job writes."""
+        key = self._settings.get("kms_key_name")
+        return {"destinationEncryptionConfiguration": {"kmsKeyName": key}} if key else {}
 
     def _execute(self, sql: str) -> Response:
         job = self._run(sql)

@@ -7,16 +7,25 @@ from typing import Any
 from sqlmagic_models.errors import WarehouseError
 
 # The status says little: a rate limit is a 403, and a job's backend error a 400.
-_PASSING = frozenset(
-    {"rateLimitExceeded", "jobRateLimitExceeded", "backendError", "jobBackendError"}
-    | {"internalError", "jobInternalError", "badGateway"}
-)
+RATE_LIMITS = frozenset({"rateLimitExceeded", "jobRateLimitExceeded"})
+_PASSING = RATE_LIMITS | {
+    "backendError",
+    "jobBackendError",
+    "internalError",
+    "jobInternalError",
+    "badGateway",
+}
 STALE = "conditionNotMet"
 _POSITION = re.compile(r" at \[(\d+):\d+\]")
 _HINTS = {
     "bytesBilledLimitExceeded": "Read less, or raise `maximum_bytes_billed` in profiles.yml.",
-    "rateLimitExceeded": "Try again later, or with fewer `threads`.",
-}
+} | dict.fromkeys(RATE_LIMITS, "Try again later, or with fewer `threads`.")
+# The message is what tells this from the sandbox's other limits, whatever the reason.
+_NO_DML = "DML queries are not allowed in the free tier"
+_SANDBOX_HINT = (
+    "A BigQuery sandbox cannot change rows, as incremental models and snapshots do."
+    " Enable billing, or make the model a table."
+)
 
 
 class ServiceError(WarehouseError):
@@ -33,7 +42,7 @@ class ServiceError(WarehouseError):
         error = cls(
             _POSITION.sub("", message),
             line=int(positions[-1]) if positions else None,
-            hint=_HINTS.get(reason, ""),
+            hint=_SANDBOX_HINT if _NO_DML in message else _HINTS.get(reason, ""),
         )
         error.reason = reason
         return error

@@ -10,17 +10,20 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
 
+from sqlmagic_models.dialects.scripts import is_all_or_nothing
 from sqlmagic_models.errors import SqlmagicError, UnreachableError, WarehouseError
 from sqlmagic_models.relations import scratch_name
 from sqlmagic_models.warehouses.base import Usage
 from sqlmagic_models.warehouses.bigquery.api import Api, Resource, path_of
-from sqlmagic_models.warehouses.bigquery.failures import ServiceError
+from sqlmagic_models.warehouses.bigquery.catalog import tolerating
+from sqlmagic_models.warehouses.bigquery.failures import RATE_LIMITS, ServiceError
 from sqlmagic_models.wording import counted
 
 # Timestamps as whole microseconds; the default is a float, which rounds.
 EXACT_TIMESTAMPS = {"formatOptions.useInt64Timestamp": "true"}
 FIRST_RETRY_SECONDS = 1.0
-_DEFAULT_RETRIES = 3
+# Their pauses outlast the ten seconds over which BigQuery counts the updates of a table.
+DEFAULT_RETRIES = 3
 _FIRST_PAGE_ROWS = 20_000
 # BigQuery holds a poll open for this long, and an interrupt is noticed between two polls.
 _POLL_MILLISECONDS = 1000
@@ -72,7 +75,10 @@ class Job:
 class Jobs:
     """The jobs of one connection. Once `stop` is set, the running one is cancelled."""
 
-    def __init__(self, api: Api, stop: threading.Event, usage: Usage) -> None:
+    def __init__(
+        self, api: Api, stop: threading.Event, usage: Usage, settings: Mapping[str, Any]
+    ) -> None:
+        self._settings = settings
         self._usage = usage
         self._api = api
         self._stop = stop
@@ -86,11 +92,11 @@ class Jobs:
         return dict(answer.statistics.get("query", {}))
 
     def run(self, configuration: Resource, upload: bytes | None = None) -> Job:
-        settings = self._api.settings
+        settings = self._settings
         limit = settings.get("job_execution_timeout_seconds")
         if limit:  # BigQuery then stops the job even if this process is killed
             configuration = configuration | {"jobTimeoutMs": str(limit * 1000)}
-        retries = settings.get("job_retries", _DEFAULT_RETRIES)
+        retries = settings.get("job_retries", DEFAULT_RETRIES)
         give_up_at = time.monotonic() + (settings.get("job_retry_deadline_seconds") or math.inf)
         pause = FIRST_RETRY_SECONDS
         while True:
@@ -101,7 +107,7 @@ class Jobs:
             if self._stop.is_set():
                 raise WarehouseError("Cancelled.")
             in_time = time.monotonic() + pause < give_up_at
-            if not (failure.may_pass and retries and in_time and _did_nothing(job)):
+            if not (failure.may_pass and retries and in_time and _did_nothing(job, failure)):
                 raise failure
             if self._stop.wait(pause):
                 raise WarehouseError("Cancelled.")
@@ -123,12 +129,17 @@ class Jobs:
     def _new(self, configuration: Resource) -> Resource:
         reference = {"projectId": self._api.project, "jobId": scratch_name()}
         work = configuration.get("query") or configuration.get("load") or {}
-        in_session = "createSession" in work or "connectionProperties" in work
-        location = self._api.location or (in_session and self._api.home_location)
+        location = self._api.location or (_has_session(work) and self._home_if_visible())
         where = {"location": location} if location else {}
-        if reservation := self._api.settings.get("reservation"):
+        if reservation := self._settings.get("reservation"):
             configuration = configuration | {"reservation": reservation}
         return {"jobReference": reference | where, "configuration": configuration}
+
+    def _home_if_visible(self) -> str | None:
+        """A session in another location loses nothing, since its queries find no table."""
+        with tolerating("accessDenied"):
+            return self._api.home(self._stop)
+        return None
 
     def _attempt(self, resource: Resource, upload: bytes | None, limit: int | None) -> Job:
         job = Job(resource)
@@ -143,7 +154,7 @@ class Jobs:
                     allowed = counted(limit or 0, "second")
                     raise WarehouseError(
                         f"The job ran for more than {allowed}, and was cancelled.",
-                        hint="Raise `job_execution_timeout_seconds` in profiles.yml.",
+                        hint="Raise `job_execution_timeout_seconds` in the config or profiles.yml.",
                     )
                 if "query" not in resource["configuration"]:
                     self._stop.wait(pause := min(pause * 1.5, 1))
@@ -214,8 +225,20 @@ class Jobs:
         return {"location": job.reference.get("location") or self._api.home_location}
 
 
-def _did_nothing(failed: Job) -> bool:
+def _did_nothing(failed: Job, failure: ServiceError) -> bool:
     """A script keeps what its earlier statements did, so a second run would do that twice."""
     statistics = failed.statistics
     is_script = statistics.get("query", {}).get("statementType") == "SCRIPT"
-    return not is_script and not int(statistics.get("numChildJobs", 0))
+    if not is_script and not int(statistics.get("numChildJobs", 0)):
+        return True
+    # Another error may come after the last statement took effect. A session keeps the variables.
+    query = failed.resource["configuration"]["query"]
+    return (
+        failure.reason in RATE_LIMITS
+        and not _has_session(query)
+        and is_all_or_nothing(query["query"])
+    )
+
+
+def _has_session(work: Resource) -> bool:
+    return "createSession" in work or "connectionProperties" in work

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from sqlmagic_models.dialects.scripts import needs_session
+from sqlmagic_models.dialects.scripts import can_dry_run, needs_session
 from sqlmagic_models.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.sizes import size_text
 from sqlmagic_models.warehouses.base import TooCostlyError
@@ -37,6 +37,8 @@ class Queries:
 
     def dry_run(self, text: str) -> Resource:
         """A query whose result is cached would be said to process nothing."""
+        if not can_dry_run(text):
+            return {"statementType": "SCRIPT"}  # of which a dry run tells little anyway
         with _blaming(text):
             return self._jobs.dry_run(self._configuration(text) | {"useQueryCache": False})
 

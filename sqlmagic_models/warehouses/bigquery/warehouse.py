@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlmagic_models.errors import UnreachableError
 from sqlmagic_models.target import Target
 from sqlmagic_models.warehouses.base import Connection, Warehouse
-from sqlmagic_models.warehouses.bigquery.api import Api, path_of
+from sqlmagic_models.warehouses.bigquery.api import Api
 from sqlmagic_models.warehouses.bigquery.connection import BigQueryConnection
 
 
@@ -41,15 +41,13 @@ class BigQueryWarehouse(Warehouse):
         return BigQueryConnection(api, self.target, self._just_seen)
 
     def _greet(self, api: Api) -> None:
-        path = path_of(self.target.database, "datasets", self.target.schema)
         try:
-            dataset = api.greet(path)
+            has_dataset = api.greet()
         except UnreachableError:
             self.close()  # the user may sign in anew before the next cell
             raise
         self._greeted = True
-        self._just_seen = {path} if dataset else set()
-        api.home_location = (dataset or {}).get("location")
+        self._just_seen = {api.home_path} if has_dataset else set()
 
     def _release(self, connection: Connection) -> None:
         assert isinstance(connection, BigQueryConnection)

@@ -16,6 +16,7 @@ import requests
 # What a rule gives to close the connection with no answer.
 HANG_UP = object()
 _LABEL = re.compile(r"[a-z0-9_-]{0,63}")
+_TEMPORARY_TABLE = re.compile(r"create (or replace )?temp(orary)? table", re.IGNORECASE)
 
 
 @dataclass
@@ -160,6 +161,8 @@ class Scripted:
         for name, value in labels.items():
             if not (name[:1].isalpha() and _LABEL.fullmatch(name) and _LABEL.fullmatch(value)):
                 return refusal(400, "invalid", f"Label {name} breaks the rules")
+        if request.kind == "dry run" and _TEMPORARY_TABLE.search(request.sql):
+            return refusal(400, "invalid", "Dry runs of CREATE TEMP TABLE are not supported")
         for rule in reversed(self._rules):  # the latest comes first
             kind, sql, answer, times = rule
             if kind == request.kind and sql in request.sql and times:

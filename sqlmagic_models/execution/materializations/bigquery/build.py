@@ -1,8 +1,8 @@
 """One node being built on BigQuery. What others can see changes in one statement, or not at all."""
 
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 from sqlmagic_models import sqltext
 from sqlmagic_models.compilation.bigquery_adapter import as_bigquery, resource_of
 from sqlmagic_models.dialects import BIGQUERY
-from sqlmagic_models.dialects.layouts import Layout
+from sqlmagic_models.dialects.layouts import Layout, is_plain_table, laid_out_alike
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.materializations.bigquery import shapes
 from sqlmagic_models.execution.materializations.build import Build, Retyping
+from sqlmagic_models.nodes import SEED
 from sqlmagic_models.relations import TABLE, Column, Relation, scratch_name
 from sqlmagic_models.sqltext import enclosed
 from sqlmagic_models.templating.keys import UniqueKey
@@ -22,6 +23,7 @@ from sqlmagic_models.warehouses import Response
 if TYPE_CHECKING:
     from sqlmagic_models.warehouses.bigquery.connection import BigQueryConnection
 
+_DRAFT = "__sqlmagic_new"
 # The changes of type that need no rewrite.
 _COERCIONS = {
     "INT64": ("NUMERIC", "BIGNUMERIC", "FLOAT64"),
@@ -42,7 +44,7 @@ class BigQueryBuild(Build):
 
     @property
     def layout(self) -> Layout:
-        return Layout.configured(self.config)
+        return Layout() if self.node.resource_type == SEED else Layout.configured(self.config)
 
     def run(self, sql: str) -> Response:
         if self.script is None:
@@ -70,31 +72,42 @@ class BigQueryBuild(Build):
 
     @contextmanager
     def replacing(self, kind: str, *, in_steps: bool = False) -> Iterator[Relation]:
-        self.refuse_configs("catalog_name", "table_format")
-        final = replace(self.node.relation, type=kind)
-        if self.is_replaceable(kind) and not (in_steps or self.layout.by_ingestion):
+        self.refuse_configs("catalog_name", "catalog", "table_format")
+        final, fits = replace(self.node.relation, type=kind), self.is_replaceable(kind)
+        if fits and not (in_steps or self.layout.by_ingestion):
             yield final
-        else:
-            with self._draft(final) as draft:
-                yield draft
-            self._swap(draft, final)
-        self.existing, self.created = final, True
+            self._now_is(final)
+            return
+        with self._draft(final) as draft:
+            yield draft
+        # A copy is free. Unlike a rename, it takes a table with keys, and is safe to repeat.
+        self._publish(draft, final, f"create or replace table {final} copy {draft}", fits)
 
     def define(self, kind: str, macro: str, query: str) -> Response:
+        fits = self.is_replaceable(kind)
+        if not fits and self.bigquery.reads(query, self.node.relation):
+            raise SqlmagicError(
+                f"A {kind.replace('_', ' ')} cannot replace {self.node.relation}, which it reads.",
+                hint="Give the model another name or alias.",
+            )
+        return self._create(kind, lambda named: str(self.scope.call(macro, named, query)), fits)
+
+    def _create(self, kind: str, statement: Callable[[Relation], str], fits: bool) -> Response:
+        """If the old relation must be dropped, the statement is first tried under another name."""
         final = replace(self.node.relation, type=kind)
-        if self.existing and not self.is_replaceable(kind):
-            with self._draft(final) as draft:  # a view cannot be renamed, so this is only a trial
-                self.run_macro(macro, draft, query)
-            self._discard(draft)
-            self.connection.drop(self.existing)
-        response = self.run_macro(macro, final, query)
-        self.existing, self.created = final, True
+        if fits:
+            response = self.run(statement(final))
+            self._now_is(final)
+            return response
+        with self._draft(final) as draft:
+            response = self.run(statement(draft))
+        self._publish(draft, final, statement(final), fits)
         return response
 
     @contextmanager
     def _draft(self, final: Relation) -> Iterator[Relation]:
         """It must not expire, so it always has one name, under which the next run clears it."""
-        draft = self.scope.call("make_intermediate_relation", final, "__sqlmagic_new")
+        draft = self.scope.call("make_intermediate_relation", final, _DRAFT)
         self.connection.drop(draft)
         try:
             yield draft
@@ -102,17 +115,30 @@ class BigQueryBuild(Build):
             self._discard(draft)
             raise
 
-    def _swap(self, draft: Relation, final: Relation) -> None:
-        drop = [self.scope.call("get_drop_sql", self.existing)] if self.existing else []
-        rename = f"alter table {draft} rename to {BIGQUERY.quote(str(final.identifier))}"
+    def _publish(self, draft: Relation, final: Relation, statement: str, fits: bool) -> None:
+        """The draft is complete, and stays until `statement` has made its like under the name."""
         try:
-            self.run(";\n".join([*drop, rename]))
+            if fits:
+                self.run(statement)
+            else:
+                self.scope.written.append(statement)
+                self.bigquery.drop_and_create(final, statement)
         except SqlmagicError as error:
-            raise error.changed(hint=f"The new rows are kept in {draft}.") from None
+            kept = f"The new {final.keyword} is kept as {draft}, until the next build."
+            raise error.changed(hint=f"{error.hint or ''} {kept}".strip()) from None
+        self._discard(draft)
+        self.existing, self.created = final, True
+
+    def _now_is(self, final: Relation) -> None:
+        if not self.existing:  # the last build may have got no further than the drop
+            self._discard(self.scope.call("make_intermediate_relation", final, _DRAFT))
+        self.existing, self.created = final, True
 
     def _discard(self, relation: Relation) -> None:
-        with suppress(SqlmagicError):  # the build's own outcome is the one to report
+        try:
             self.connection.drop(relation)
+        except SqlmagicError as error:  # the build's own outcome is the one to report
+            self.scope.say(f"Cannot clear away {relation}: {error.message}", "warn")
 
     @contextmanager
     def temporary_table(self, query: str) -> Iterator[Relation]:
@@ -221,10 +247,11 @@ class BigQueryBuild(Build):
 
     def clone(self, original: Relation) -> str:
         """A table's clone is free until either is changed."""
-        if resource_of(self.connection.find(original)).get("type") != "TABLE":
+        source, held = resource_of(self.connection.find(original)), resource_of(self.existing)
+        if not is_plain_table(source):
             return super().clone(original)
-        with self.replacing(TABLE, in_steps=bool(self.existing)) as table:
-            self.run(f"create table {table} clone {original}")
+        fits = not self.existing or (is_plain_table(held) and laid_out_alike(source, held))
+        self._create(TABLE, lambda named: f"create or replace table {named} clone {original}", fits)
         return "clone"
 
 

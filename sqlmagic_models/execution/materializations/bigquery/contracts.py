@@ -103,7 +103,7 @@ def _definition(column: BigQueryColumn) -> str:
 
 
 def add_keys(build: Build) -> None:
-    """Last, since a table with keys cannot be renamed. BigQuery records them, and checks none."""
+    """BigQuery records them, and checks none."""
     if not contracts.is_enforced(build):
         return
     keys = (

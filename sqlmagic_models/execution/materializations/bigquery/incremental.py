@@ -44,6 +44,7 @@ def materialize(build: BigQueryBuild) -> Outcome:
     if partitioning and partitioning.copy_partitions and strategy not in _OURS:
         raise SqlmagicError("copy_partitions needs the strategy insert_overwrite or microbatch.")
     if strategy == "microbatch":
+        build.refuse_configs("partitions")
         return _microbatch(build)
     with _latest_partition(build, build.compiled.query):
         if not build.scope.builds_incrementally():

@@ -7,7 +7,7 @@ from sqlmagic_models import sqltext
 from sqlmagic_models.compilation.bigquery_adapter import resource_of
 from sqlmagic_models.dialects import BIGQUERY, layouts
 from sqlmagic_models.errors import WarehouseError
-from sqlmagic_models.execution.materializations.bigquery import contracts
+from sqlmagic_models.execution.materializations.bigquery import contracts, simple
 from sqlmagic_models.execution.materializations.bigquery.build import BigQueryBuild
 from sqlmagic_models.execution.materializations.build import Outcome
 from sqlmagic_models.execution.materializations.materialized_view import applies_change
@@ -24,10 +24,10 @@ def materialize(build: BigQueryBuild) -> Outcome:
     stands = _words(definition) == _words(query) and not build.scope.call("should_full_refresh")
     if stands and not build.layout.describes(held):
         stands = not applies_change(build, "other partitions or clustering")
-    if stands and _refreshed(build, held):
-        return Outcome("materialized view refreshed")
-    build.define(MATERIALIZED_VIEW, "get_create_materialized_view_as_sql", query)
-    return Outcome("materialized view")
+    if not (stands := stands and _refreshed(build, held)):
+        build.define(MATERIALIZED_VIEW, "get_create_materialized_view_as_sql", query)
+    simple.authorize(build)
+    return Outcome("materialized view refreshed" if stands else "materialized view")
 
 
 def _refreshed(build: BigQueryBuild, held: Mapping[str, Any]) -> bool:

@@ -12,11 +12,17 @@ from sqlmagic_models.relations import TABLE, VIEW
 
 
 def view(build: BigQueryBuild) -> Outcome:
+    build.refuse_configs("enable_change_history")
     contracts.check(build, build.compiled.query)
     build.define(VIEW, "get_create_view_as_sql", build.compiled.query)
+    authorize(build)
+    return Outcome("view")
+
+
+def authorize(build: BigQueryBuild) -> None:
+    """Lets a view or a materialized view read the datasets that its config names."""
     for dataset in as_list(build.config.get("grant_access_to")):
         build.scope.call("grant_access_to", build.node.relation, "view", None, dataset)
-    return Outcome("view")
 
 
 def table(build: BigQueryBuild, query: str | None = None) -> Outcome:
@@ -33,15 +39,20 @@ def copy(build: BigQueryBuild) -> Outcome:
         raise SqlmagicError("A copy needs a ref() or a source() to copy.")
     manner = build.config.get("copy_materialization") or "table"
     build.scope["adapter"].copy_table(sources, build.node.relation, manner)
+    _set_options(build)
     return Outcome("copy")
 
 
 def seed(build: BigQueryBuild) -> Outcome:
     read = seed_to_load(build.scope)
     columns = list(map(BigQueryColumn.from_description, read.names, read.types, strict=False))
-    options = layouts.options(build.config, TABLE)
     with build.replacing(TABLE) as relation:
-        build.bigquery.load_table(relation, columns, read.rows, build.config.get("kms_key_name"))
-    if options:
-        build.run(f"alter table {build.node.relation} set {layouts.options_clause(options)}")
+        build.bigquery.load_table(relation, columns, read.rows)
+    _set_options(build)
     return Outcome("seed", read.rows.num_rows)
+
+
+def _set_options(build: BigQueryBuild) -> None:
+    """For a table that a load or copy job made."""
+    if options := layouts.options(build.config, TABLE):
+        build.run(f"alter table {build.node.relation} set {layouts.options_clause(options)}")

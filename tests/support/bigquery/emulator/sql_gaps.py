@@ -87,8 +87,43 @@ def integer_ranges():
     ddl._partitioning = partitioning
 
 
+def copies_keep_metadata():
+    """`create table ... copy` and `clone` are run as `select *`, which keeps only the rows."""
+    own, split = ddl._table, rules.ddl.split
+    kept = {"timePartitioning", "rangePartitioning", "clustering", "tableConstraints", "labels"}
+    kept |= {"description", "expirationTime", "requirePartitionFilter"}
+
+    def inherited(tree, reference, evaluate):
+        if not (clone := tree.args.get("clone")):
+            return own(tree, reference, evaluate)
+        source = tables.load(*names.reference(clone.this, *reference[:2]))
+        return source.model_dump(include=kept, exclude_none=True) | own(tree, reference, evaluate)
+
+    def with_every_column(tree):
+        clone = isinstance(tree, exp.Create) and tree.args.get("clone")
+        if not clone or not clone.this.catalog:
+            return split(tree)
+        source = clone.this.catalog, clone.this.db, clone.this.name
+        [create] = split(tree)
+        # Through a function, so that no rule hides `_PARTITIONTIME` or asks for a filter.
+        whole = exp.Anonymous(
+            this="query_table", expressions=[exp.Literal.string(database.quote(*source))]
+        )
+        create.set("expression", exp.select("*").from_(exp.Table(this=whole)))
+        required = [f.name for f in tables.columns(*source) if f.mode == "REQUIRED"]
+        changes = (
+            exp.AlterColumn(this=exp.to_identifier(name), allow_null=False) for name in required
+        )
+        return [
+            create,
+            *(exp.Alter(this=tree.this.copy(), kind="TABLE", actions=[c]) for c in changes),
+        ]
+
+    ddl._table, rules.ddl.split = inherited, with_every_column
+
+
 def refusals():
-    """A replacement must be laid out like the old table, and views and keyed tables keep names."""
+    """A replacement must be of the old one's kind and layout. Views and keyed tables keep names."""
     run = query._run
 
     def layout(table):
@@ -102,6 +137,10 @@ def refusals():
                 if is_renaming and (old.view or old.materializedView or old.tableConstraints):
                     raise BigQueryError("invalid", f"Cannot rename {names.label(*target)}")
                 new = Table.model_validate(ddl._table(tree, target, query._evaluator(cursor)))
+                if not is_renaming and (tree.args["kind"] == "VIEW") != bool(
+                    old.view or old.materializedView
+                ):
+                    raise BigQueryError("invalid", "It is not allowed to replace another kind.")
                 if not is_renaming and layout(new) != layout(old):
                     message = "Cannot replace a table with a different partitioning spec."
                     raise BigQueryError("invalid", message)
@@ -156,7 +195,7 @@ def other_kinds_are_tables():
 
     def as_a_table(cursor, project, job_id, config, dry_run, isolated, context, statements):
         sql = config.query.replace("alter materialized view", "alter table")
-        if (sql := sql.replace("drop external table", "drop table")) != config.query:
+        if sql != config.query:
             statements = script.parse_script(sql)
         return execute(cursor, project, job_id, config, dry_run, isolated, context, statements)
 
@@ -211,6 +250,7 @@ all_integers_are_int64()
 integer_ranges()
 refusals()
 whole_or_no_replacement()
+copies_keep_metadata()
 filters_in_merges()
 other_kinds_are_tables()
 partition_copies()
