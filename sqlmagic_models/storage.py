@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 from sqlmagic_models.errors import Place, SqlmagicError
 
 STATE_FOLDER = ".sqlmagic"
+LEDGER_FOLDER = ".sqlmagic-ledger"
 # Raise it with any change that an earlier release would misread. docs/state.md describes it.
 STATE_FORMAT = 1
 MAX_TEXT_BYTES = 32 * 2**20
@@ -87,21 +88,32 @@ def _decoded(make: Callable[..., Any], line: bytes) -> Any:
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Readers see the old content or the new. The file keeps its mode."""
-    with _drafted(path, content, durable) as draft, _naming(path):
+    with _drafted(path, content, path, durable) as draft, _naming(path):
         draft.replace(path)
 
 
-def write_together(contents: Mapping[Path, bytes | None]) -> None:
+def remove_drafts(paths: Iterable[Path]) -> None:
+    """Those that a killed write left beside these files. The caller holds the lock."""
+    for folder in {path.parent for path in paths}:
+        for leftover in folder.glob(_DRAFT.format("*")):
+            leftover.unlink(missing_ok=True)
+
+
+def write_together(
+    contents: Mapping[Path, bytes | None], modes_from: Mapping[Path, Path] | None = None
+) -> None:
     """All of the files, or on any failure none. None deletes. The caller holds the lock.
 
     Every new text is on the disk before the first file changes, so a full disk changes nothing.
+    A file keeps its mode, or takes that of the file which `modes_from` gives for it.
     """
-    for folder in {path.parent for path in contents}:
-        for leftover in folder.glob(_DRAFT.format("*")):  # of a save that was killed
-            leftover.unlink(missing_ok=True)
+    remove_drafts(contents)
+    like = modes_from or {}
     with ExitStack() as drafting, ExitStack() as undo:
         drafts = {
-            path: drafting.enter_context(_drafted(path, content, durable=True))
+            path: drafting.enter_context(
+                _drafted(path, content, like.get(path, path), durable=True)
+            )
             for path, content in contents.items()
             if content is not None
         }
@@ -126,14 +138,14 @@ def _put_back(path: Path, old: bytes | None) -> None:
 
 
 @contextmanager
-def _drafted(path: Path, content: bytes, durable: bool) -> Iterator[Path]:
+def _drafted(path: Path, content: bytes, like: Path, durable: bool) -> Iterator[Path]:
     draft = path.with_name(_DRAFT.format(uuid.uuid4().hex))
     try:
         with _naming(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             with draft.open("xb") as file:
-                if path.exists():  # before the text is in it: the file may be private
-                    shutil.copymode(path, draft)
+                if like.exists():  # before the text is in it: the file may be private
+                    shutil.copymode(like, draft)
                 file.write(content)
                 if durable:
                     file.flush()

@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlmagic_models.authoring.guard import Seen
+from sqlmagic_models.authoring.author import Author, Seen
 from sqlmagic_models.authoring.scratch import Queries
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.manifest_json import Encoded
@@ -61,7 +61,7 @@ class Workspace:
         self.inputs = Inputs(root or Path.cwd(), None if root else _NO_PROJECT)
         # Options that hold for every command, unless it gives its own.
         self.defaults = dict(defaults)
-        self.seen = seen
+        self.author = Author(seen)
         self.queries = {} if queries is None else queries
         self.last_results: list[NodeResult] | None = None
         self.tested: deque[TestedRun] = deque(maxlen=_TESTED_RUNS_KEPT)

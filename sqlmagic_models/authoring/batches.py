@@ -4,22 +4,24 @@ import os
 import re
 import uuid
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from sqlmagic_models.authoring.author import Author
 from sqlmagic_models.authoring.entries import NEW_FILE
 from sqlmagic_models.authoring.guard import (
     Decision,
     Guard,
-    GuardedFile,
-    Seen,
+    Origin,
     Verdict,
+    codes_in,
     diff_of,
     in_style_of,
 )
-from sqlmagic_models.authoring.history import Action, History, version_of
-from sqlmagic_models.authoring.journal import Journal, Record
+from sqlmagic_models.authoring.history import Action, Step, history_of, version_of, version_or_none
+from sqlmagic_models.authoring.journal import Record
+from sqlmagic_models.authoring.ledger import OVERWROTE, Deed, Ledger
+from sqlmagic_models.authoring.pending import Pending, resume_pending
 from sqlmagic_models.authoring.yaml_edits import edited, values_of
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.parsing.files import decode
@@ -28,7 +30,6 @@ from sqlmagic_models.storage import (
     inside,
     locked_state,
     read_editable,
-    write_together,
 )
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -37,15 +38,12 @@ _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 class Batch:
     """Gathers changes in memory. Nothing is written before `commit`."""
 
-    def __init__(
-        self, root: Path, seen: Seen, overwrite: str | None = None, *, promoting: bool = False
-    ) -> None:
+    def __init__(self, root: Path, author: Author, overwrite: str | None = None) -> None:
         self._root = root
-        self._seen = seen
+        self._author = author
         self._overwrite = overwrite
-        self._promoting = promoting
-        self._saved: Action = "promoted" if promoting else "saved"
-        self._unchanged: Action = "promoted" if promoting else "loaded"
+        self._deeds: list[Deed] = []
+        self._met_old_text = False
         self._before: dict[str, bytes | None] = {}
         self._after: dict[str, bytes | None] = {}
         self._actions: dict[str, Action] = {}
@@ -72,41 +70,67 @@ class Batch:
         change(values)
         self.put(path, edited(text, values, path).encode())
 
+    def guard(self, path: str, name: Callable[[], str], part: str = "") -> Guard:
+        return Guard(self._root, path, self._author, name, part)
+
     def save(
-        self, path: str, text: str, name: Callable[[], str], *, exact: bool = False
+        self, path: str, text: str, name: Callable[[], str], origin: Origin = Origin.CELL
     ) -> Decision:
-        """Through the guard. Unless `exact`, the file keeps its line ends."""
+        """Through the guard. The file keeps its line ends, unless they may be a frame's data."""
         if unfit := _NOT_TEXT.search(text):
             message = f"{path} could not be read again with {unfit[0]!a} in it."
             raise SqlmagicError(message, hint="Remove that character.")
-        old, file = self.content(path), GuardedFile(self._root, path, self._seen, name)
-        decision = file.decide(text, self._overwrite, promoting=self._promoting)
+        old, new = self.content(path), text.encode()
+        new = new if origin is Origin.FRAME else in_style_of(old, new)
+        decision = self._judge(self.guard(path, name), old, text, origin)
         if decision.writes:
-            self.put(path, text.encode() if exact else in_style_of(old, text.encode()), self._saved)
-        if decision.verdict is not Verdict.OLDER:
-            self._notes.append((file, self._unchanged, self._after[path] or b""))
+            self.put(path, new, "saved" if origin is Origin.CELL else "promoted")
         return decision
 
     def save_part(
         self,
-        path: str,
-        part: str,
+        guard: Guard,
         read: Callable[[str], str | None],
         whole: str,
-        name: Callable[[], str],
+        origin: Origin = Origin.CELL,
+        held: str | None = None,
     ) -> Decision:
-        """Make `whole` the file's text, if the guard allows that for the part that `read` gives."""
-        held, offered = read(self.text(path)), read(whole) or ""
-        guard = Guard(self._root, path, self._seen, name, part)
-        decision = guard.judge(
-            held.encode() if held else None, offered, self._overwrite, promoting=self._promoting
-        )
+        """Make `whole` the file's text, if the guard allows that for the part that `read` gives.
+
+        The guard takes `held`, if it is given, for what that part is now.
+        """
+        held = read(self.text(guard.path)) if held is None else held
+        decision = self._judge(guard, held.encode() if held else None, read(whole) or "", origin)
         if decision.writes:
-            self.put(path, whole.encode())
-        if decision.verdict is not Verdict.OLDER:
-            action = self._saved if decision.writes else self._unchanged
-            self._notes.append((guard, action, offered.encode()))
+            self.put(guard.path, whole.encode())
         return decision
+
+    def _judge(self, guard: Guard, held: bytes | None, text: str, origin: Origin) -> Decision:
+        decision = guard.judge(held, text, self._overwrite, origin)
+        self._deeds += guard.deeds(text, decision, self._overwrite, origin)
+        if decision.verdict is Verdict.OLDER:
+            self._met_old_text = True
+        elif origin is not Origin.CELL:
+            self.note(guard, "promoted", text)
+        else:
+            self.note(guard, "saved" if decision.writes else "loaded", text)
+        return decision
+
+    def note(self, guard: Guard, action: Action, text: str) -> None:
+        """A step for the history of the guard's file or entry."""
+        self._notes.append((guard, action, text.encode()))
+
+    def note_deed(self, key: str, deed: str) -> None:
+        self._deeds.append((key, deed))
+
+    def missing_code(self, key: str) -> str | None:
+        """What `--overwrite` needs for a command that would be passed over. None if it has it."""
+        before = [f"{path} {version_or_none(self._before[path])}" for path in self.changed]
+        code = Ledger(self._root).code(key, version_of(" ".join(before).encode()))
+        if code not in codes_in(self._overwrite):
+            return code
+        self.note_deed(key, OVERWROTE + code)
+        return None
 
     def move(self, path: str, to: str) -> None:
         if self.content(to) is not None:
@@ -141,84 +165,71 @@ class Batch:
         moved: tuple[str, str] | None = None,
     ) -> None:
         """`subjects` has the file of each name by which `undo` is to find this batch."""
-        self._commit(moved, lambda: self._enter(subjects, promoted, moved))
-
-    def commit_undoing(self, record_id: str) -> None:
-        self._commit(None, lambda: Journal(self._root).add(Record(record_id, undone=True)))
-        for path in self.changed:  # its cell now holds a version that the file once had
-            self._seen.pop(inside(self._root, path), None)
-
-    def _commit(self, moved: tuple[str, str] | None, enter: Callable[[], None]) -> None:
-        is_saved = not self.changed
-        try:
-            with locked_state(self._root):
-                self._write(moved)
-                is_saved = True
-                self._record(moved)
-                enter()
-        except OSError as error:
-            if not is_saved:
-                raise SqlmagicError(
-                    f"Nothing was saved. {error.strerror}: {error.filename}"
-                ) from None
-            for guard, _, content in self._notes:
-                guard.see(content)
-            if self.changed:
-                raise SqlmagicError(
-                    f"Saved {', '.join(self.changed)}, but could not add that to the history."
-                    f" {error.strerror}: {error.filename}"
-                ) from None
-
-    def _enter(
-        self, subjects: Mapping[str, str], promoted: Collection[str], moved: tuple[str, str] | None
-    ) -> None:
-        journal = Journal(self._root)
         alone = len(self.changed) == 1 and set(self.changed) <= set(subjects.values())
-        if not self.changed or (alone and not promoted):
-            if promoted and not journal.promoted().issuperset(promoted):
-                journal.add(Record(uuid.uuid4().hex, promoted=list(promoted)))
-            return  # the file's own history is enough to undo it
-        files = {
-            path: [c if c is None else version_of(c) for c in (self._before[path], new)]
+        record = Record(uuid.uuid4().hex, self._versions(), {}, [*promoted], [*(moved or ())])
+        self._commit(record, bool(self.changed and (promoted or not alone)), subjects)
+        if self.changed or self._met_old_text:
+            self._author.wrote |= dict.fromkeys(subjects, bool(self.changed))
+
+    def commit_undoing(self, record_id: str | None) -> None:
+        """`record_id` is that of the batch that this takes back, if it was one."""
+        self._commit(Record(record_id or "", self._versions(), undone=True), bool(record_id), {})
+        for path, content in self.changed.items():  # its cell now holds a version that it once had
+            self._author.seen.pop(inside(self._root, path), None)
+            if content is None:
+                self._author.removed.add(Path(path).stem)
+
+    def _versions(self) -> dict[str, list[str | None]]:
+        return {
+            path: [version_or_none(self._before[path]), version_or_none(new)]
             for path, new in self.changed.items()
         }
-        marks = {name: self.mark(path) for name, path in subjects.items()}
-        journal.add(Record(uuid.uuid4().hex, files, marks, list(promoted), list(moved or ())))
 
-    def history(self, path: str) -> History:
-        return History(self._root, inside(self._root, path).relative_to(self._root).as_posix())
-
-    def mark(self, path: str) -> list[Any]:
-        """Differs once the file has changed, even if a later save brought the same text back."""
-        content = read_editable(self._root, path)
-        trail = self.history(path).trail()
-        version = content if content is None else version_of(content)
-        return [path, version, len(trail) + (trail[-1:] != [version])]
-
-    def _write(self, moved: tuple[str, str] | None) -> None:
+    def _commit(self, record: Record, is_journalled: bool, subjects: Mapping[str, str]) -> None:
         changed = self.changed
-        for path in changed:
-            file, old = inside(self._root, path), self._before[path]
-            if read_editable(self._root, path) != old:
-                raise SqlmagicError(f"{path} was changed elsewhere just now, so it was kept.")
-            if old is not None and not os.access(file, os.W_OK):
-                raise SqlmagicError(f"{path} is read-only, so nothing was written.")
-            if old is not None:
-                self.history(path).keep_found(old)
-        modes = [inside(self._root, moved[0]).stat().st_mode] if moved else []
-        write_together({inside(self._root, path): new for path, new in changed.items()})
-        if moved:
-            with suppress(OSError):  # not every file system has modes
-                inside(self._root, moved[1]).chmod(*modes)
+        is_saved = not changed
+        try:
+            with locked_state(self._root):
+                resume_pending(self._root)
+                self._keep_old_texts()
+                steps = self._steps(record.moved)
+                pending = Pending(record, is_journalled, dict(subjects), steps, self._deeds)
+                if changed:
+                    pending.write(self._root, changed)
+                is_saved = True
+                pending.finish(self._root)
+        except OSError as error:
+            cause = f"{error.strerror}: {error.filename}"
+            if not is_saved:
+                raise SqlmagicError(f"Nothing was saved. {cause}") from None
+            if changed:
+                raise SqlmagicError(
+                    f"Saved {', '.join(changed)}, but could not add that to the history. {cause}"
+                ) from None
+        finally:
+            for guard, action, content in self._notes if is_saved else ():
+                if action != "edited":
+                    guard.see(content)
 
-    def _record(self, moved: tuple[str, str] | None) -> None:
-        if moved:
-            self.history(moved[1]).inherit(self.history(moved[0]))
+    def _keep_old_texts(self) -> None:
+        for path in self.changed:
+            if read_editable(self._root, path) != (old := self._before[path]):
+                raise SqlmagicError(f"{path} was changed elsewhere just now, so it was kept.")
+            if old is not None:
+                if not os.access(inside(self._root, path), os.W_OK):
+                    raise SqlmagicError(f"{path} is read-only, so nothing was written.")
+                history_of(self._root, path).keep_found(old)
+
+    def _steps(self, moved: list[str]) -> list[Step]:
+        histories = {path: history_of(self._root, path) for path in self.changed}
+        steps = histories[moved[1]].inherited(histories[moved[0]]) if moved else []
         for path, new in self.changed.items():
             content = self._before[path] or b"" if new is None else new
-            self.history(path).record(self._actions[path], content)
+            steps.append(histories[path].new_step(self._actions[path], content))
         for guard, action, content in self._notes:
-            guard.note(action, content)
+            if guard.part or guard.path not in histories:
+                steps += guard.new_steps(action, content)
+        return steps
 
 
 def as_written(content: bytes, path: str) -> str:

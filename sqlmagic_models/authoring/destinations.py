@@ -9,7 +9,7 @@ from sqlmagic_models.nodes import ANALYSIS, MODEL, SEED, SNAPSHOT, TEST
 from sqlmagic_models.parsing.definitions import DEFINED_KINDS, definitions, definitions_named
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macros import package_macro
-from sqlmagic_models.parsing.packages import resource_files, resource_folders, root_name
+from sqlmagic_models.parsing.packages import VARS_FILE, resource_files, resource_folders, root_name
 from sqlmagic_models.parsing.profiles import PROFILES_FILE, PROJECT_FILE
 
 MACRO = "macro"
@@ -18,7 +18,7 @@ KINDS = (MODEL, SEED, SNAPSHOT, TEST, ANALYSIS, MACRO, YAML)
 
 _EXTENSIONS = {MODEL: (".sql", ".py"), SEED: (".csv",), YAML: (".yml", ".yaml")}
 # dbt looks for these only beside dbt_project.yml.
-_AT_ROOT = (PROJECT_FILE, "packages.yml", "dependencies.yml", "selectors.yml")
+_AT_ROOT = (PROJECT_FILE, VARS_FILE, "packages.yml", "dependencies.yml", "selectors.yml")
 _PART = re.compile(r"\w[\w .-]*(?<![ .])")
 _NAME = re.compile(r"\w[\w-]*")
 
@@ -46,7 +46,7 @@ def existing_path(inputs: Inputs, kind: str, name: str, folder: str = "") -> str
         paths = paths or ([macro.file] if macro else [])
     else:
         paths = [d.file.file for d in definitions_named(inputs, root, kind, name) if not d.in_yaml]
-    in_folder = [path for path in paths if f"/{posixpath.dirname(path)}".endswith(f"/{folder}")]
+    in_folder = [path for path in paths if is_in_folder(path, folder)]
     return next(iter(in_folder or paths), None)
 
 
@@ -75,6 +75,21 @@ def destination(inputs: Inputs, kind: str, written: str) -> str:
     endings = tuple(filter(written.endswith, endings)) or endings
     paths = [posixpath.normpath(posixpath.join(folder, name + ending)) for ending in endings]
     return next((path for path in paths if (inputs.root / path).exists()), paths[0])
+
+
+def is_in_folder(path: str, folder: str) -> bool:
+    """`folder` is as a cell writes it, so `marts` stands for `models/marts`."""
+    return not folder or f"/{posixpath.dirname(path)}".endswith(f"/{folder}")
+
+
+def elsewhere_error(path: str, folder: str) -> SqlmagicError:
+    """For new text whose name belongs to a file in another folder."""
+    name = stem_of(path)
+    return SqlmagicError(
+        f"'{name}' exists already as {path}, which is not in {folder}/, so nothing was saved.",
+        hint=f"Move it first with `%dbt mv {name} {folder}/`, or use another name."
+        " To edit it where it is, leave out the folder.",
+    )
 
 
 def find_file(inputs: Inputs, written: str) -> tuple[str, str]:

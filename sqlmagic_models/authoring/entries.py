@@ -138,6 +138,13 @@ class Entry:
                 return as_typed
         return edited(text, wanted, self.path)
 
+    def with_additions(self, text: str, base: str, extended: str) -> str:
+        """`text`, with what the front matter `extended` adds to `base` added to the entry."""
+        wanted = values_of(text, self.path)
+        entry = named(wanted, self.section, self.name)
+        entry |= _with_additions(entry, load_mapping(base, CELL), load_mapping(extended, CELL))
+        return edited(text, wanted, self.path)
+
     def _member(self, text: str) -> Member | None:
         section = (root := root_span(text)) and root.get(self.section)
         return section.value.get(self.name) if section else None
@@ -181,6 +188,25 @@ class _Block:
             new[new_at] = written[old_at]
         body = "".join(new).lstrip(" ").removesuffix("\n").removesuffix("\r")
         return self.text[: self.start] + body + (self.text[self.end :] or newline)
+
+
+def _with_additions(mine: Any, base: Any, extended: Any) -> Any:
+    """`mine`, plus what `extended` adds to `base`. Items with a `name` are matched by it."""
+    if isinstance(mine, dict) and isinstance(extended, dict):
+        base = base if isinstance(base, dict) else {}
+        return mine | {
+            key: _with_additions(mine.get(key), base.get(key), value)
+            for key, value in extended.items()
+            if value != base.get(key) and (key in mine or key not in base)
+        }
+    if isinstance(mine, list) and isinstance(extended, list):
+        lists = (mine, base if isinstance(base, list) else [], extended)
+        return list(_with_additions(*({_label(i): i for i in items} for items in lists)).values())
+    return extended if mine is None else mine
+
+
+def _label(item: Any) -> str:
+    return f"name {item['name']}" if isinstance(item, dict) and "name" in item else repr(item)
 
 
 def reverted(before: str, after: str, now: str, path: str) -> str:

@@ -1,4 +1,8 @@
-"""Decides whether a cell may replace a file. Versions are compared by content, never by time."""
+"""Decides whether a cell may replace a file. Versions are compared by content, never by time.
+
+A text is saved once. If it comes again it is an old cell, whatever the file holds by then. A new
+text replaces only a version that its author has seen. `--overwrite` lifts either rule, once.
+"""
 
 import codecs
 import difflib
@@ -8,34 +12,48 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlmagic_models.authoring.history import PART_MARK, Action, History, Step, version_of
+from sqlmagic_models.authoring.author import Author
+from sqlmagic_models.authoring.history import (
+    PART_MARK,
+    SHORT_HASH,
+    Action,
+    Step,
+    history_of,
+    version_of,
+)
 from sqlmagic_models.authoring.journal import Journal
+from sqlmagic_models.authoring.ledger import OVERWROTE, PROMOTED, Deed, Ledger, key_of
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.storage import inside, locked_state, read_editable
 
-SHORT_HASH = 12
 _DIFF_LINES = 60
 _LONGEST_COMPARED = 10_000  # lines; comparing texts is quadratic at worst
 _UNSEEN = ("found", "edited")
 
-# The version of each file that this kernel last loaded or saved.
-Seen = dict[Path, str]
+
+class Origin(enum.Enum):
+    """Where a text comes from."""
+
+    CELL = enum.auto()
+    QUERY = enum.auto()  # a promoted scratch query
+    FRAME = enum.auto()  # a DataFrame, whose rows are today's even if they were saved before
 
 
 class Verdict(enum.Enum):
     CREATE = enum.auto()
     LEAVE = enum.auto()  # the file is the same as the cell
     REPLACE = enum.auto()
-    OLDER = enum.auto()  # the cell is an earlier version of the file
+    OLDER = enum.auto()  # the text was saved before, and the file has moved on or is gone
 
 
 @dataclass(frozen=True, slots=True)
 class Decision:
     verdict: Verdict
     diff: str = ""
-    on_disk: str = ""  # the short hash of the file as it was
-    moved_to: str = ""  # where the file went that had this path
+    code: str = ""  # what `--overwrite` needs to write it
+    is_gone: bool = False  # there is no such file now
+    moved_to: str = ""  # where it went
 
     @property
     def writes(self) -> bool:
@@ -58,106 +76,124 @@ def in_style_of(old: bytes | None, new: bytes) -> bytes:
     return codecs.BOM_UTF8 + new if old and old.startswith(codecs.BOM_UTF8) else new
 
 
+def codes_in(overwrite: str | None) -> list[str]:
+    return [code[:SHORT_HASH] for code in overwrite.split(",")] if overwrite else []
+
+
 class Guard:
     """Watches over a file, or over one part of it, such as a model's entry in YAML."""
 
     def __init__(
-        self, root: Path, path: str, seen: Seen, name: Callable[[], str], part: str = ""
+        self, root: Path, path: str, author: Author, name: Callable[[], str], part: str = ""
     ) -> None:
         """`name` gives what `%model` calls the file."""
         self.path = path
+        self.history = history_of(root, path, part)
         self._root = root
-        self._file = inside(root, path)
-        self._seen = seen
+        self._author = author
         self._name = name
-        self._label = f"{part} in {path}" if part else path
-        suffix = PART_MARK + part if part else ""
-        self._key = Path(f"{self._file}{suffix}")
-        self._history = History(root, self._file.relative_to(root).as_posix() + suffix)
+        self.part = part
+        self._seen_as = Path(f"{inside(root, path)}{PART_MARK + part if part else ''}")
+        self._key = part or key_of(path)
 
     def judge(
-        self, content: bytes | None, text: str, overwrite: str | None, *, promoting: bool = False
+        self, content: bytes | None, text: str, overwrite: str | None, origin: Origin
     ) -> Decision:
-        """Raises if `content` holds work that the author of `text` has not seen.
-
-        What is promoted comes from variables, so its author has seen only earlier promotions.
-        """
-        if content is None:
-            return Decision(Verdict.CREATE)
-        held, offered = version_of(content), version_of(text.encode())
-        if held == offered:
+        """Raises if `content` holds work that the author of a new `text` has not seen."""
+        held, offered = version_of(content or b""), version_of(text.encode())
+        if content is not None and held == offered:
             return Decision(Verdict.LEAVE)
-        diff, short = diff_of(content, text.encode()), held[:SHORT_HASH]
-        allowed = overwrite.split(",") if overwrite else []
-        steps = self._history.steps()
-        is_seen = self._was_promoted(held) if promoting else self._seen.get(self._key) == held
-        if is_seen or short in allowed or held in allowed:
-            return Decision(Verdict.REPLACE, diff, short)
-        if any(step.version == offered for step in steps):
-            return Decision(Verdict.OLDER, diff, short)
-        replacing = f"replace it by adding --overwrite {','.join([*allowed, short])} to this cell."
-        if promoting:
+        ledger, allowed = Ledger(self._root), codes_in(overwrite)
+        code = ledger.code(self._key, offered if content is None else held)
+        is_old = code not in allowed and self.was_saved(text)
+        if content is None:
+            return self._for_absent(is_old, code, origin)
+        diff, steps = diff_of(content, text.encode()), self.history.steps()
+        # What is promoted comes from variables, so its author has seen only earlier promotions.
+        was_promoted = ledger.has(self._key, PROMOTED + held[:SHORT_HASH]) or any(
+            (step.action, step.version) == ("promoted", held) for step in steps
+        )
+        if is_old and not (origin is Origin.FRAME and was_promoted):
+            return Decision(Verdict.OLDER, diff, code)
+        if code in allowed or (self.has_seen(held) if origin is Origin.CELL else was_promoted):
+            return Decision(Verdict.REPLACE, diff, code)
+        label = f"{self.part} in {self.path}" if self.part else self.path
+        replacing = f"replace it by adding --overwrite {','.join([*allowed, code])} to this cell."
+        if origin is not Origin.CELL:
             raise SqlmagicError(
-                f"{self._label} was written or changed elsewhere, so it was kept."
+                f"{label} was written or changed elsewhere, so it was kept."
                 f" This would change it so:\n{diff}",
                 hint=f"Use another name, or {replacing}",
             )
-        last = next((step.version for step in reversed(steps) if step.action not in _UNSEEN), None)
-        if held == last and self._key not in self._seen:  # as an earlier kernel left it
-            return Decision(Verdict.REPLACE, diff, short)
         cause = "was changed elsewhere" if steps else "exists, and was never loaded into a cell"
         raise SqlmagicError(
-            f"{self._label} {cause}, so it was kept. This cell would change it so:\n{diff}",
+            f"{label} {cause}, so it was kept. This cell would change it so:\n{diff}",
             hint=f"Load it with `%model {self._name()}`, or {replacing}",
         )
 
-    def steps(self) -> list[Step]:
-        return self._history.steps()
+    def _for_absent(self, is_old: bool, code: str, origin: Origin) -> Decision:
+        """Run All must not bring back what was moved or deleted."""
+        name = Path(self.path).stem
+        moved_to = "" if self.part else Journal(self._root).whereabouts(name) or ""
+        # A promotion that was just undone is often made again, with one of its queries mended.
+        is_retry = origin is not Origin.CELL and (self.part or name in self._author.removed)
+        stays_gone = is_old and (moved_to or (self._author.in_notebook and not is_retry))
+        return Decision(Verdict.OLDER if stays_gone else Verdict.CREATE, "", code, True, moved_to)
 
-    def see(self, content: bytes) -> str:
+    def was_saved(self, text: str) -> bool:
+        """Here, or in the clone that wrote the ledger. A text that was loaded counts too."""
+        version = version_of(text.encode())
+        if Ledger(self._root).has(self._key, version[:SHORT_HASH]):
+            return True
+        return any(step.version == version for step in self.history.steps())
+
+    def has_seen(self, version: str) -> bool:
+        """As this kernel last loaded or saved it or, if it has not, as an earlier one did."""
+        shown = [step.version for step in self.history.steps() if step.action not in _UNSEEN]
+        return version == self._author.seen.get(self._seen_as, shown[-1] if shown else None)
+
+    def as_typed(self, held: str) -> str:
+        """An entry as a cell last had it, if only `describe --save` has added to it since."""
+        steps = self.history.steps()
+        if not steps or (steps[-1].action, steps[-1].version) != (
+            "edited",
+            version_of(held.encode()),
+        ):
+            return held
+        typed = [step.version for step in steps if step.action not in _UNSEEN]
+        return decode(self.history.content(typed[-1]), self.path) if typed else held
+
+    def deeds(
+        self, text: str, decision: Decision, overwrite: str | None, origin: Origin
+    ) -> list[Deed]:
+        """What the ledger is to hold once `decision` has been carried out."""
+        version = version_of(text.encode())[:SHORT_HASH]
+        done = [version] if origin is Origin.CELL else [version, PROMOTED + version]
+        if decision.code in codes_in(overwrite):
+            done.append(OVERWROTE + decision.code)
+        return [(self._key, deed) for deed in done]
+
+    def see(self, content: bytes) -> None:
         """This kernel knows the version from now on, whether or not that can be recorded."""
-        version = self._seen[self._key] = version_of(content)
-        return version
+        self._author.seen[self._seen_as] = version_of(content)
 
     def note_loaded(self, content: bytes) -> None:
         self.see(content)
         with suppress(OSError), locked_state(self._root):  # a read-only project can still be read
-            self.note("loaded", content)
+            for step in self.new_steps("loaded", content):
+                self.history.add(step)
 
-    def note(self, action: Action, content: bytes) -> None:
-        """The caller holds the lock on the state folder."""
-        version = self.see(content)
-        latest = [(step.action, step.version) for step in self.steps()[-1:]]
-        if action == "loaded":
-            is_known = any(done not in _UNSEEN and held == version for done, held in latest)
-        else:
-            is_known = latest == [(action, version)]
-        if not is_known:
-            self._history.record(action, content)
-
-    def _was_promoted(self, version: str) -> bool:
-        return any((step.action, step.version) == ("promoted", version) for step in self.steps())
-
-
-class GuardedFile(Guard):
-    def decide(self, text: str, overwrite: str | None, *, promoting: bool = False) -> Decision:
-        decision = self.judge(self._content(), text, overwrite, promoting=promoting)
-        is_absent = decision.verdict is Verdict.CREATE
-        if not (moved := is_absent and Journal(self._root).whereabouts(self._file.stem)):
-            return decision
-        # Run All must not bring back what was moved.
-        offered = version_of(text.encode())
-        is_old = any(step.version == offered for step in History(self._root, moved[0]).steps())
-        is_wanted = not is_old or offered[:SHORT_HASH] in (overwrite or "").split(",")
-        verdict = Verdict.CREATE if is_wanted else Verdict.OLDER
-        return Decision(verdict, "", offered[:SHORT_HASH], moved[1])
+    def new_steps(self, action: Action, content: bytes) -> list[Step]:
+        """None if the history says as much already. The caller holds the lock."""
+        for last in self.history.steps()[-1:]:
+            is_alike = last.action not in _UNSEEN if action == "loaded" else last.action == action
+            if is_alike and last.version == version_of(content):
+                return []
+        return [self.history.new_step(action, content)]
 
     def load(self) -> str:
-        if (content := self._content()) is None:
+        if (content := read_editable(self._root, self.path)) is None:
             raise SqlmagicError(f"There is no {self.path}.")
         text = decode(content, self.path)
         self.note_loaded(content)
         return text
-
-    def _content(self) -> bytes | None:
-        return read_editable(self._root, self.path)

@@ -16,6 +16,7 @@ from typing import Literal
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.storage import (
     append_record,
+    inside,
     read_if_there,
     read_records,
     state_folder,
@@ -28,6 +29,7 @@ from sqlmagic_models.storage import (
 Action = Literal["saved", "promoted", "loaded", "found", "restored", "edited", "moved", "removed"]
 # Between a file's path and the part of it that has a history of its own.
 PART_MARK = " # "
+SHORT_HASH = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,16 @@ def version_of(content: bytes) -> str:
     return hashlib.sha256(text).hexdigest()
 
 
+def version_or_none(content: bytes | None) -> str | None:
+    return None if content is None else version_of(content)
+
+
+def history_of(root: Path, path: str, part: str = "") -> History:
+    """A link shares the history of the file that it leads to."""
+    file = inside(root, path).relative_to(root).as_posix()
+    return History(root, file + PART_MARK + part if part else file)
+
+
 def recorded_paths(root: Path) -> list[str]:
     """Every file that has a history, the latest to be touched first."""
     journals = state_path(state_folder(root), "history").glob("*.jsonl")
@@ -72,25 +84,27 @@ class History:
         return read_records(self._journal, Step)
 
     def keep(self, content: bytes) -> Path:
-        """The caller holds the lock on the state folder, as for `record`."""
+        """The caller holds the lock on the state folder, as for `add`."""
         file = self.place_of(version_of(content))
         if read_if_there(file) != content:
             write_atomically(file, content)
         return file
 
-    def record(self, action: Action, content: bytes) -> None:
-        step = Step(self._path, action, self.keep(content).name, datetime.now(UTC).isoformat())
-        append_record(self._journal, asdict(step))
+    def new_step(self, action: Action, content: bytes) -> Step:
+        return Step(self._path, action, self.keep(content).name, datetime.now(UTC).isoformat())
+
+    def add(self, step: Step) -> None:
+        if step not in self.steps():
+            append_record(self._journal, asdict(step))
 
     def keep_found(self, content: bytes) -> None:
         """For what a file holds just before it is replaced."""
-        self.keep(content)
-        if self.trail()[-1:] != [version_of(content)]:
-            self.record("found", content)
+        found = self.new_step("found", content)
+        if [step.version for step in self.trail()[-1:]] != [found.version]:
+            self.add(found)
 
-    def inherit(self, earlier: History) -> None:
-        for step in earlier.steps():
-            append_record(self._journal, asdict(replace(step, path=self._path)))
+    def inherited(self, earlier: History) -> list[Step]:
+        return [replace(step, path=self._path) for step in earlier.steps()]
 
     def content(self, version: str) -> bytes:
         file = self.place_of(version)
@@ -98,17 +112,17 @@ class History:
             raise SqlmagicError(f"Version {version[:12]} of {self._path} is missing or damaged.")
         return content
 
-    def trail(self) -> list[str]:
-        """The versions that undo walks back through, oldest first."""
-        trail: list[str] = []
+    def trail(self) -> list[Step]:
+        """The step that brought each version that undo walks back through, oldest first."""
+        trail: list[Step] = []
         for step in self.steps():
             if step.action == "removed":
                 trail.clear()
-            elif step.action == "restored" and step.version in trail:
-                while trail[-1] != step.version:
+            elif step.action == "restored" and any(s.version == step.version for s in trail):
+                while trail[-1].version != step.version:
                     trail.pop()
-            elif trail[-1:] != [step.version]:
-                trail.append(step.version)
+            elif not trail or trail[-1].version != step.version:
+                trail.append(step)
         return trail
 
     def place_of(self, version: str) -> Path:

@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from sqlmagic_models.authoring.history import is_version
+from sqlmagic_models.authoring.ledger import MOVED, PROMOTED, Ledger
 from sqlmagic_models.storage import append_record, read_records, state_folder, state_path
 
 
@@ -36,6 +37,7 @@ class Record:
 
 class Journal:
     def __init__(self, root: Path) -> None:
+        self._root = root
         self._file = state_path(state_folder(root), "batches.jsonl")
 
     def add(self, record: Record) -> None:
@@ -49,20 +51,25 @@ class Journal:
 
     def promoted(self) -> set[str]:
         """Also those that were undone, since their relations stay in the warehouse."""
-        return {name for record in self._records() for name in record.promoted}
+        names = {PurePosixPath(file).stem for file, _ in Ledger(self._root).starting(PROMOTED)}
+        return names | {name for record in self._records() for name in record.promoted}
 
-    def moves(self) -> list[list[str]]:
-        return [record.moved for record in self.standing() if record.moved]
+    def moves(self) -> list[tuple[str, str]]:
+        """Each name that was moved, here or in another clone, and the path that it was moved to."""
+        shared = Ledger(self._root).starting(MOVED)
+        own = [record.moved for record in self.standing() if record.moved]
+        return [(PurePosixPath(old).stem, new) for old, new in (*shared, *own)]
 
-    def whereabouts(self, name: str) -> tuple[str, str] | None:
-        """The path that a file of this name was last moved from, and where it is now."""
-        found = None
-        for old, new in self.moves():
-            if PurePosixPath(old).stem == name:
-                found = old, new
-            elif found and found[1] == old:
-                found = found[0], new
-        return found
+    def whereabouts(self, name: str) -> str | None:
+        """The file that one of this name became, through one move or several."""
+        moves, names = self.moves(), [name]
+        for known in names:
+            for path in (new for old, new in reversed(moves) if old == known):
+                if (self._root / path).is_file():
+                    return path
+                if (stem := PurePosixPath(path).stem) not in names:
+                    names.append(stem)
+        return None
 
     def _records(self) -> list[Record]:
         return read_records(self._file, Record)

@@ -16,8 +16,9 @@ from sqlmagic_models.nodes import MODEL, Node
 from sqlmagic_models.parsing.definitions import DEFINED_KINDS
 from sqlmagic_models.parsing.inputs import Inputs, file_text
 from sqlmagic_models.parsing.manifest import manifest
-from sqlmagic_models.parsing.packages import resource_files, root_name
+from sqlmagic_models.parsing.packages import VARS_FILE, resource_files, root_name
 from sqlmagic_models.parsing.profiles import PROJECT_FILE, public_target
+from sqlmagic_models.parsing.references import referable
 from sqlmagic_models.table_names import JINJA, goes_by
 
 _IGNORE_FILE = ".dbtignore"
@@ -59,9 +60,11 @@ def _with_renamed_refs(inputs: Inputs, text: str, path: str, old: str, new: str)
 
 def following_moves(inputs: Inputs, text: str, path: str) -> str:
     """An old cell's text, with its refs to what has been moved since."""
-    for old, new in Journal(inputs.root).moves():
-        if not (inputs.root / old).exists():
-            text = _with_renamed_refs(inputs, text, path, stem_of(old), stem_of(new))
+    journal = Journal(inputs.root)
+    for old in dict(journal.moves()):
+        is_gone = old in text and not referable(inputs, root_name(inputs), old)
+        if is_gone and (to := journal.whereabouts(old)):
+            text = _with_renamed_refs(inputs, text, path, old, stem_of(to))
     return text
 
 
@@ -73,14 +76,14 @@ def plan_move(inputs: Inputs, batch: Batch, node: Node, to: str) -> None:
             path = to if path == node.file else path
             text = _with_renamed_refs(inputs, batch.text(path), path, old, new)
             batch.put(path, text.encode())
-            if path.endswith((".yml", ".yaml")) and path != PROJECT_FILE:
+            if path.endswith((".yml", ".yaml")) and path not in (PROJECT_FILE, VARS_FILE):
                 batch.edit_yaml(path, lambda values: _rename_entries(values, node, new))
     settings = with_moved_settings(inputs, batch.text(PROJECT_FILE), node, to)
     batch.put(PROJECT_FILE, settings.encode())
 
 
 def _files(inputs: Inputs) -> Iterator[str]:
-    yield PROJECT_FILE
+    yield from (PROJECT_FILE, VARS_FILE)
     for kind in (*DEFINED_KINDS, MACRO, "properties"):
         endings = {"properties": (".yml", ".yaml"), MODEL: (".sql", ".py")}.get(kind, (".sql",))
         yield from (file.file for file in resource_files(inputs, root_name(inputs), kind, endings))

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from sqlmagic_models import frames
 from sqlmagic_models.authoring.batches import Batch
-from sqlmagic_models.authoring.destinations import destination
+from sqlmagic_models.authoring.destinations import destination, elsewhere_error, is_in_folder
 from sqlmagic_models.authoring.entries import Entry, named, yaml_file_for
 from sqlmagic_models.authoring.frame_seeds import frame_seed
-from sqlmagic_models.authoring.guard import Decision, Verdict
+from sqlmagic_models.authoring.guard import Decision, Origin, Verdict
 from sqlmagic_models.authoring.scratch import Scratch
 from sqlmagic_models.authoring.sources import FileRead, Sources, call_for, find_table
 from sqlmagic_models.authoring.yaml_edits import dumped, edited, values_of
@@ -64,7 +64,7 @@ class Promotion:
         path = self._path(MODEL, scratch.name)
         sql = self._model_sql(scratch, scratch.sql, posixpath.dirname(path))
         self._refuse_namesake(scratch.name)
-        decision = self.batch.save(path, sql, lambda: path)
+        decision = self.batch.save(path, sql, lambda: path, Origin.QUERY)
         self.planned[scratch.name] = Planned(
             MODEL, scratch.name, path, scratch.rows, decision, origin
         )
@@ -82,7 +82,7 @@ class Promotion:
                 "warn",
             )
         path = self._path(SEED, name)
-        decision = self.batch.save(path, seed.csv, lambda: path, exact=True)
+        decision = self.batch.save(path, seed.csv, lambda: path, Origin.FRAME)
         if decision.verdict is not Verdict.OLDER:
             types = self._save_types(name, path, seed.column_types)
             decision = types if types.verdict is Verdict.OLDER else decision
@@ -98,8 +98,14 @@ class Promotion:
 
         own: dict[str, Any] = named(values := values_of(text, file), "seeds", name)
         own["config"] = (own.get("config") or {}) | {"column_types": column_types}
-        part = f"The column_types of '{name}'"
-        return self.batch.save_part(file, part, read, edited(text, values, file), lambda: path)
+        guard = self.batch.guard(file, lambda: path, f"The column_types of '{name}'")
+        return self.batch.save_part(guard, read, edited(text, values, file), Origin.FRAME)
+
+    def refuse_other_folder(self) -> None:
+        """What it reads may lie anywhere, but the node that was named must be where it was sent."""
+        *_, last = self.planned.values()
+        if last.decision.writes and not is_in_folder(last.path, self.folder):
+            raise elsewhere_error(last.path, self.folder)
 
     @property
     def _dialect(self) -> Dialect:

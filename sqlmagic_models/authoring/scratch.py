@@ -1,6 +1,6 @@
 """What a kernel remembers of its named scratch queries, so that they can be read and promoted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,13 @@ class Scratch:
     sql: str | None = None  # None for a DataFrame that no query gave
     reads: Mapping[str, Scratch] = field(default_factory=dict)
     warehouse: str = ""  # the type of the one that gave the rows
+    vars: Mapping[str, Any] = field(default_factory=dict)  # those of its own --vars
+    connection: Mapping[str, str] = field(default_factory=dict)  # --target and the like
+
+    def with_all_read(self) -> Iterator[Scratch]:
+        yield self
+        for read in self.reads.values():
+            yield from read.with_all_read()
 
     def gave(self, frame: pd.DataFrame) -> bool:
         return frames.to_frame(self.rows).equals(frame)

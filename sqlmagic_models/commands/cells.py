@@ -7,10 +7,10 @@ import posixpath
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import click
 
+from sqlmagic_models.authoring.batches import Batch
 from sqlmagic_models.authoring.checks import check_entry, checked_node
 from sqlmagic_models.authoring.destinations import (
     KINDS,
@@ -18,17 +18,21 @@ from sqlmagic_models.authoring.destinations import (
     YAML,
     cell_name,
     destination,
+    elsewhere_error,
+    is_in_folder,
+    split_name,
     stem_of,
 )
 from sqlmagic_models.authoring.entries import SECTION_OF, Entry, split_front_matter, yaml_file_for
 from sqlmagic_models.authoring.guard import Decision, Verdict
 from sqlmagic_models.authoring.moving import following_moves
 from sqlmagic_models.commands.call import Call
-from sqlmagic_models.commands.cell_runs import build_saved, try_out
+from sqlmagic_models.commands.cell_runs import build_saved, text_to_save, try_out
 from sqlmagic_models.commands.grammar import verb
 from sqlmagic_models.commands.guarding import (
     OVERWRITE,
-    entry_title,
+    entry_guard,
+    file_guard,
     new_batch,
     own_entry,
 )
@@ -47,9 +51,6 @@ from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.properties import entries_named
-
-if TYPE_CHECKING:
-    pass
 
 
 def _variable(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
@@ -124,13 +125,15 @@ def _save(call: Call, kind: str) -> Outcome:
     front_matter, text = (None, cell) if kind == YAML else split_front_matter(cell)
     path = _path_for(call, kind)
     name, batch = stem_of(path), new_batch(call)
-    title = functools.partial(cell_name, inputs, kind, path)
+    fitted = text_to_save(call, kind, path, text)
+    if fitted != text and not file_guard(call, kind, path).was_saved(text):  # or it would seem new
+        text = fitted
     # A conflict is reported before any query runs.
-    decision = None if call["draft"] else batch.save(path, text, title)
+    decision = None if call["draft"] else _decide(call, batch, kind, path, text)
     saves = decision is not None and decision.verdict is not Verdict.OLDER
     is_old = decision is not None and not saves
     unsaved = {path: following_moves(inputs, text, path) if is_old else text}
-    said = [_what_happened(path, decision)]
+    said = [_what_happened(call, kind, path, decision)]
     # For each file, the lines of it that are in the cell, and how much lower they are there.
     stretches = {path: (range(sys.maxsize), cell.count("\n") - text.count("\n"))}
     entry = None
@@ -139,26 +142,33 @@ def _save(call: Call, kind: str) -> Outcome:
         whole = entry.with_front_matter(batch.text(entry.path), front_matter)
         kept = False
         if saves:
-            about = batch.save_part(
-                entry.path, entry_title(entry), entry.front_matter, whole, title
-            )
+            about = _save_entry(call, batch, entry, whole)
             said.append(_what_happened_to(entry, about))
             kept = about.verdict is Verdict.OLDER
         if not kept:
+            whole = batch.text(entry.path) if saves else whole
             unsaved[entry.path] = decode(whole.encode(), entry.path)
             first, rule = entry.line(whole), cell.count("\n", 0, cell.index("---")) + 1
             stretches[entry.path] = range(first, first + front_matter.count("\n") + 1), rule - first
     # Warnings take a parse of the whole project, so only a change to YAML looks for new ones.
     changes_yaml = any(changed.endswith((".yml", ".yaml")) for changed in batch.changed)
     known = _warnings(call) if changes_yaml else None
-    with inputs.overlay(unsaved), _blaming_cell(stretches):
-        node = checked_node(inputs, kind, path, name)
-        if entry:
-            check_entry(inputs, kind, name, entry.path)
-        tried = try_out(call, node) if node else None
-        warnings = [] if known is None else [w for w in _warnings(call) if w not in known]
-    if saves:
+    try:
+        with inputs.overlay(unsaved), _blaming_cell(stretches):
+            node = checked_node(inputs, kind, path, name)
+            if entry:
+                check_entry(inputs, kind, name, entry.path)
+            tried = try_out(call, node) if node else None
+            warnings = [] if known is None else [w for w in _warnings(call) if w not in known]
+    except SqlmagicError as error:
+        if not is_old:
+            raise
+        node, tried = None, "this old cell no longer runs"
+        warnings = [f"There is no preview, since {tried}: {error.message}"]
+    if decision:
         batch.commit({name: path})
+    if is_old and call["build"]:
+        said.append("--build was skipped.")
     call.say("\n".join(said))
     for warning in warnings:
         call.say(warning, "warn")
@@ -175,6 +185,34 @@ def _save(call: Call, kind: str) -> Outcome:
     if call["out"] and isinstance(tried, str):  # later cells must not go on with what it held
         raise SqlmagicError(f"`{call['out']}` was not set, since {tried}.")
     return outcome
+
+
+def _decide(call: Call, batch: Batch, kind: str, path: str, text: str) -> Decision:
+    title = functools.partial(cell_name, call.inputs, kind, path)
+    if is_in_folder(path, folder := split_name(kind, call["name"])[0]):
+        return batch.save(path, text, title)
+    with contextlib.suppress(SqlmagicError):
+        if not (decision := batch.save(path, text, title)).writes:  # as in Run All after a move
+            call.say(
+                f"It is not in {folder}/. To move it: %dbt mv {stem_of(path)} {folder}/", "warn"
+            )
+            return decision
+    raise elsewhere_error(path, folder)
+
+
+def _save_entry(call: Call, batch: Batch, entry: Entry, whole: str) -> Decision:
+    """What `describe --save` added to the entry stays, though the cell does not show it."""
+    guard, held = entry_guard(call, entry), entry.front_matter(batch.text(entry.path)) or ""
+    typed = guard.as_typed(held)
+    if typed == held or entry.front_matter(whole) == held:
+        return batch.save_part(guard, entry.front_matter, whole)
+    decision = batch.save_part(guard, entry.front_matter, whole, held=typed)
+    if decision.writes:
+        whole = entry.with_additions(whole, typed, held)
+        batch.put(entry.path, whole.encode())
+    if decision.verdict is not Verdict.OLDER:
+        batch.note(guard, "edited", entry.front_matter(batch.text(entry.path)) or "")
+    return decision
 
 
 def _path_for(call: Call, kind: str) -> str:
@@ -221,17 +259,23 @@ def _what_happened_to(entry: Entry, decision: Decision) -> str:
             return f"Saved its entry in {entry.path}.\n{diff}"
     return (
         f"The front matter is an earlier version of its entry in {entry.path}, which was kept."
-        f"\nTo go back to this version, add --overwrite {decision.on_disk}."
+        f" Load it with `%model {entry.name}`."
+        f"\nTo go back to this version instead, add --overwrite {decision.code}."
     )
 
 
-def _what_happened(path: str, decision: Decision | None) -> str:
+def _what_happened(call: Call, kind: str, path: str, decision: Decision | None) -> str:
     match decision:
-        case Decision(Verdict.OLDER, _, version, moved_to) if moved_to:
+        case Decision(Verdict.OLDER, code=code, moved_to=moved_to) if moved_to:
             return (
                 f"'{stem_of(path)}' was moved to {moved_to}, so this cell is only a draft."
                 f" Load it with `%model {stem_of(moved_to)}`."
-                f"\nTo save it under the old name too, add --overwrite {version}."
+                f"\nTo save it under the old name too, add --overwrite {code}."
+            )
+        case Decision(Verdict.OLDER, code=code, is_gone=True):
+            return (
+                f"'{stem_of(path)}' was removed since this text was saved, so this cell is only a"
+                f" draft.\nTo create it again, add --overwrite {code}."
             )
         case Decision(Verdict.CREATE, moved_to=moved_to):
             earlier = f" The earlier '{stem_of(path)}' was moved to {moved_to}." if moved_to else ""
@@ -240,10 +284,12 @@ def _what_happened(path: str, decision: Decision | None) -> str:
             return f"{path} is unchanged."
         case Decision(Verdict.REPLACE, diff):
             return f"Saved {path}.\n{diff}"
-        case Decision(Verdict.OLDER, _, on_disk):
+        case Decision(Verdict.OLDER, diff, code):
             return (
-                f"This cell is an earlier version of {path}, so it is only a draft and the file"
-                f" was kept.\nTo go back to this version, add --overwrite {on_disk}."
+                f"{path} is newer than this cell, so it was kept and the cell is only a draft."
+                f" The cell would change it so:\n{diff}"
+                f"\nLoad the file with `%model {cell_name(call.inputs, kind, path)}`."
+                f" To go back to this earlier version instead, add --overwrite {code}."
             )
     return f"This is a draft: {path} was not saved."
 

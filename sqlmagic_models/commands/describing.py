@@ -1,17 +1,28 @@
 """The verb that profiles a relation, and suggests tests for it."""
 
+from sqlmagic_models.authoring.entries import SECTION_OF, Entry
+from sqlmagic_models.authoring.history import version_of
+from sqlmagic_models.authoring.ledger import DESCRIBED, Ledger
 from sqlmagic_models.authoring.profiles import Profile, profile
 from sqlmagic_models.authoring.suggestions import Test, add_to_yaml, name_of, suggested_tests
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
-from sqlmagic_models.commands.guarding import new_batch, say_changes
+from sqlmagic_models.commands.guarding import (
+    OVERWRITE,
+    diffs_of,
+    entry_guard,
+    new_batch,
+    pass_over,
+    say_changes,
+)
 from sqlmagic_models.commands.options import SELECTION, flag
 from sqlmagic_models.commands.outcomes import Outcome, Overview
 from sqlmagic_models.commands.previews import reading_node
 from sqlmagic_models.commands.reading import one_node
 from sqlmagic_models.compilation.compiler import Compiled
+from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.preview import previewing
-from sqlmagic_models.nodes import REFERABLE, SOURCE
+from sqlmagic_models.nodes import REFERABLE, SOURCE, Node
 from sqlmagic_models.sqltext import enclosed
 from sqlmagic_models.wording import counted
 
@@ -20,11 +31,18 @@ from sqlmagic_models.wording import counted
     "describe",
     *SELECTION,
     flag("--save", help="Add its columns and those tests to its YAML."),
+    OVERWRITE,
     previews=True,
 )
 def describe(call: Call) -> Outcome:
     """Profile the columns of a model, seed, snapshot or source, and suggest tests that hold."""
-    node = one_node(call, [*REFERABLE, SOURCE])
+    try:
+        node = one_node(call, [*REFERABLE, SOURCE])
+    except SqlmagicError:
+        if not (call["save"] and _is_old_cell(call, name := " ".join(call.selectors))):
+            raise
+        pass_over(call, f"'{name}' was described, and has since been moved or removed.", name)
+        return Outcome()
     nodes = call.dag.nodes.values()
     others = [
         n
@@ -41,10 +59,7 @@ def describe(call: Call) -> Outcome:
     count = max((each.rows for each, _ in found), default=0)
     call.say(f"{node.label} has {counted(count, 'row')}, on {call.target}.")
     if call["save"]:
-        batch = new_batch(call)
-        add_to_yaml(call.inputs, batch, node, {each.column.name: tests for each, tests in found})
-        batch.commit({node.name: node.file})
-        say_changes(call, batch)
+        _save(call, node, {each.column.name: tests for each, tests in found})
     records = [
         {
             "column": each.column.name,
@@ -59,3 +74,31 @@ def describe(call: Call) -> Outcome:
         for each, tests in found
     ]
     return Overview(list(next(iter(records), ())), records, [])
+
+
+def _is_old_cell(call: Call, name: str) -> bool:
+    return call.workspace.author.in_notebook and Ledger(call.workspace.root).has(name, DESCRIBED)
+
+
+def _save(call: Call, node: Node, tests: dict[str, list[Test]]) -> None:
+    batch = new_batch(call)
+    add_to_yaml(call.inputs, batch, node, tests)
+    if _is_old_cell(call, node.label):
+        if not batch.changed:
+            call.workspace.author.wrote[node.name] = False
+        elif code := batch.missing_code(node.label):
+            why = f"'{node.label}' was described before, so its YAML was kept. This would be added:"
+            again = f"To save it, add --overwrite {code}."
+            pass_over(call, f"{why}\n{diffs_of(batch)}\n{again}", node.name)
+            return
+    for path in batch.changed if node.resource_type in SECTION_OF else ():
+        entry = Entry(path, SECTION_OF[node.resource_type], node.name)
+        guard, before = entry_guard(call, entry), entry.front_matter(new_batch(call).text(path))
+        # The cell that wrote the entry may go on editing it, and what is added here then stays.
+        if not before:
+            batch.note(guard, "loaded", "")
+        if not before or guard.has_seen(version_of(guard.as_typed(before).encode())):
+            batch.note(guard, "edited", entry.front_matter(batch.text(path)) or "")
+    batch.note_deed(node.label, DESCRIBED)
+    batch.commit({node.name: node.file})
+    say_changes(call, batch)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from sqlmagic_models.authoring.journal import Journal
+from sqlmagic_models.authoring.pending import finish_killed_write
 from sqlmagic_models.commands import VERBS
 from sqlmagic_models.commands.call import Call, Door
 from sqlmagic_models.commands.grammar import HelpWantedError, Verb, with_values_attached
@@ -97,6 +98,8 @@ def _run(verb: Verb, call: Call, environment: Environment) -> Outcome:
         **chosen, vars=arguments["vars"], arguments=arguments, environment=environment
     )
     try:
+        if workspace.has_project:
+            _finish_killed_write(call)
         call.inputs.begin(invocation)
         if verb.previews:
             workspace.open_early()
@@ -116,6 +119,15 @@ def _run(verb: Verb, call: Call, environment: Environment) -> Outcome:
             call.say(message, "warn")
 
 
+def _finish_killed_write(call: Call) -> None:
+    try:
+        news = finish_killed_write(call.workspace.root)
+    except OSError as error:  # a project that cannot be written can still be read
+        news = f"A write was cut short, and cannot be finished. {error.strerror}: {error.filename}"
+    if news:
+        call.say(news, "warn")
+
+
 def _take_project_flags(call: Call) -> None:
     with suppress(SqlmagicError):  # the verb reports a broken project, if it needs to
         if added := from_project(call.options, root_setting(call.inputs, "flags") or {}):
@@ -132,5 +144,5 @@ def _with_hint(error: SqlmagicError, call: Call) -> SqlmagicError:
         if missing := _UNKNOWN_MODEL.search(error.message):
             name = missing[1] or missing[2]
             if moved := Journal(call.workspace.root).whereabouts(name):
-                return error.changed(hint=f"'{name}' was moved to {moved[1]}. Use its new name.")
+                return error.changed(hint=f"'{name}' was moved to {moved}. Use its new name.")
     return error

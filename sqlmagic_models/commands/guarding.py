@@ -9,7 +9,7 @@ from sqlmagic_models.authoring.destinations import (
     stem_of,
 )
 from sqlmagic_models.authoring.entries import SECTION_OF, Entry
-from sqlmagic_models.authoring.guard import Guard, GuardedFile
+from sqlmagic_models.authoring.guard import Guard
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.options import value
 from sqlmagic_models.parsing.packages import root_name
@@ -18,7 +18,7 @@ from sqlmagic_models.parsing.properties import entries_named
 OVERWRITE = value(
     "--overwrite",
     metavar="HASH",
-    help="Replace this version of the file, which was changed elsewhere.",
+    help="Go ahead once, where the file would be kept. The output gives the hash.",
 )
 
 
@@ -30,12 +30,18 @@ def own_entry(call: Call, kind: str, path: str) -> Entry | None:
     return Entry(found[0].file.file, section, name) if is_own else None
 
 
-def entry_title(entry: Entry) -> str:
-    return f"The entry of '{entry.name}'"
+def new_batch(call: Call) -> Batch:
+    return Batch(call.workspace.root, call.workspace.author, call["overwrite"])
 
 
-def new_batch(call: Call, *, promoting: bool = False) -> Batch:
-    return Batch(call.workspace.root, call.workspace.seen, call["overwrite"], promoting=promoting)
+def pass_over(call: Call, why: str, *names: str) -> None:
+    """For a command that is taken for an old cell. So is an `undo` that follows it."""
+    call.workspace.author.wrote |= dict.fromkeys(names, False)
+    call.say(why, "warn")
+
+
+def diffs_of(batch: Batch) -> str:
+    return "\n".join(f"{path}\n{batch.diff(path)}" for path in batch.changed)
 
 
 def say_changes(
@@ -54,9 +60,8 @@ def say_changes(
 
 
 def entry_guard(call: Call, entry: Entry) -> Guard:
-    return Guard(call.workspace.root, entry.path, call.workspace.seen, str, entry_title(entry))
+    return new_batch(call).guard(entry.path, lambda: entry.name, f"The entry of '{entry.name}'")
 
 
-def guarded_file(call: Call, kind: str, path: str) -> GuardedFile:
-    name = functools.partial(cell_name, call.inputs, kind, path)
-    return GuardedFile(call.workspace.root, path, call.workspace.seen, name)
+def file_guard(call: Call, kind: str, path: str) -> Guard:
+    return new_batch(call).guard(path, functools.partial(cell_name, call.inputs, kind, path))

@@ -1,7 +1,8 @@
 """What the verbs that return rows have in common."""
 
+import copy
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -19,6 +20,7 @@ from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.effects import is_plain_query
 from sqlmagic_models.execution.preview import previewing
 from sqlmagic_models.execution.rows import PREVIEW_ROWS, Extent, Variables, node_rows, scratch_rows
+from sqlmagic_models.memo import same
 from sqlmagic_models.nodes import ANALYSIS, SEED, Node
 from sqlmagic_models.parsing.file_nodes import query_node
 from sqlmagic_models.wording import counted
@@ -89,6 +91,13 @@ def _variables(call: Call, reads: dict[str, Scratch]) -> Variables:
     return Variables(has, read, Journal(call.workspace.root).promoted, bool(call["out"]))
 
 
+def own_vars(call: Call) -> dict[str, Any]:
+    """Those that the command does not get from how the project was opened."""
+    standing = call.workspace.defaults.get("vars") or {}
+    given = call["vars"] or {}
+    return {k: v for k, v in given.items() if k not in standing or not same(standing[k], v)}
+
+
 def scratch_query(call: Call, sql: str) -> Outcome:
     runtime, node = call.runtime, query_node(call.inputs, sql)
     runtime.strict[node.file] = names_in(sql)
@@ -110,7 +119,10 @@ def scratch_query(call: Call, sql: str) -> Outcome:
         call.say(f"The plan on {call.target}.")
         return Plan("\n".join(map(str, table.columns[-1].to_pylist())))
     if name := call["out"]:
-        call.workspace.queries[name] = Scratch(name, table, sql, reads, call.target.type)
+        chosen = {key: call[key] for key in ("target", "profile", "profiles_dir") if call[key]}
+        call.workspace.queries[name] = Scratch(
+            name, table, sql, reads, call.target.type, copy.deepcopy(own_vars(call)), chosen
+        )
     return shown(call, table)
 
 

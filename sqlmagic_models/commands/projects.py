@@ -29,7 +29,7 @@ from sqlmagic_models.parsing.profiles import (
     current_target,
     profiles_path,
 )
-from sqlmagic_models.storage import STATE_FOLDER, inside
+from sqlmagic_models.storage import LEDGER_FOLDER, STATE_FOLDER, inside
 from sqlmagic_models.workspace import find_root
 
 
@@ -110,6 +110,7 @@ def clean(call: Call) -> Outcome:
     ours = (
         *resource_folders(inputs, root_name(inputs), "properties"),
         STATE_FOLDER,
+        LEDGER_FOLDER,
         ".git",
         PROJECT_FILE,
         PROFILES_FILE,

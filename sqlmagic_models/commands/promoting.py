@@ -3,6 +3,8 @@
 import contextlib
 import posixpath
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import click
 
@@ -10,16 +12,16 @@ from sqlmagic_models import frames
 from sqlmagic_models.authoring.checks import checked_node
 from sqlmagic_models.authoring.comparison import difference
 from sqlmagic_models.authoring.destinations import split_name
-from sqlmagic_models.authoring.guard import Verdict
+from sqlmagic_models.authoring.guard import Verdict, codes_in
 from sqlmagic_models.authoring.journal import Journal
 from sqlmagic_models.authoring.promotion import Planned, Promotion
 from sqlmagic_models.authoring.scratch import Scratch, look_up
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
-from sqlmagic_models.commands.guarding import OVERWRITE, new_batch, say_changes
+from sqlmagic_models.commands.guarding import OVERWRITE, new_batch, pass_over, say_changes
 from sqlmagic_models.commands.options import argument, flag, value
 from sqlmagic_models.commands.outcomes import Listing, Outcome, Report
-from sqlmagic_models.commands.previews import reading_node
+from sqlmagic_models.commands.previews import own_vars, reading_node
 from sqlmagic_models.commands.running import run_nodes
 from sqlmagic_models.errors import SqlmagicError, suggest
 from sqlmagic_models.execution.preview import behind, previewing
@@ -53,7 +55,8 @@ def promote(call: Call) -> Outcome:
             hint=suggest(name, queries) or f"Run a cell that starts with: %%dbt -o {name}",
         )
     _warn_of_later_changes(call, scratch)
-    promotion = Promotion(call.runtime, new_batch(call, promoting=True), folder)
+    _take_options_of(call, scratch)
+    promotion = Promotion(call.runtime, new_batch(call), folder)
     promotion.add(scratch)
     if not _can_go_on(call, promotion):
         return Outcome()
@@ -88,22 +91,20 @@ def seed_from_frame(call: Call) -> Outcome:
         what = f"`{given}`" if isinstance(given, str) else f"This {type(given).__name__}"
         known = (key for key, each in call.door.namespace.items() if frames.is_frame(each))
         raise SqlmagicError(f"{what} is not a DataFrame.", hint=suggest(what.strip("`"), known))
-    promotion = Promotion(call.runtime, new_batch(call, promoting=True), folder)
+    promotion = Promotion(call.runtime, new_batch(call), folder)
     promotion.add_seed(name, frames.to_arrow(name, frame))
     return _carry_out(call, promotion) if _can_go_on(call, promotion) else Outcome()
 
 
 def _warn_of_later_changes(call: Call, scratch: Scratch) -> None:
-    pending, namespace, queries = [scratch], call.door.namespace, call.workspace.queries
+    namespace, queries = call.door.namespace, call.workspace.queries
     frame = namespace.get(scratch.name)
     if scratch.sql and frames.is_frame(frame) and not scratch.gave(frame):
         call.warn(
             f"Python has changed `{scratch.name}` since its query ran, and the model leaves that"
             f" out. To keep its rows as they are now: %dbt seed NAME --from {scratch.name}"
         )
-    while pending:
-        reader = pending.pop()
-        pending += reader.reads.values()
+    for reader in scratch.with_all_read():
         for name, read in reader.reads.items():
             with contextlib.suppress(SqlmagicError):
                 now = look_up(name, queries, namespace) if name != reader.name else None
@@ -114,26 +115,59 @@ def _warn_of_later_changes(call: Call, scratch: Scratch) -> None:
                     )
 
 
+def _take_options_of(call: Call, scratch: Scratch) -> None:
+    """The models are built with the vars of their queries. Another target is never assumed."""
+    given: dict[str, Any] = {}
+    for query in scratch.with_all_read():
+        for option, chosen in query.connection.items():
+            if not call[option] and (option, chosen) != ("target", call.target.name):
+                typed = f"--{option.replace('_', '-')}"
+                raise SqlmagicError(
+                    f"`{query.name}` ran with {typed} {chosen}, so nothing was promoted.",
+                    hint=f"Add {typed} here too, to say where its model is to be built.",
+                )
+        for name, each in query.vars.items():
+            if given.setdefault(name, each) != each:
+                raise SqlmagicError(
+                    f"These queries ran with different values of the var '{name}'.",
+                    hint="Models are built with one value. Run the queries again with the same.",
+                )
+    if not given:
+        return
+    merged = call.options["vars"] = (call["vars"] or {}) | given | own_vars(call)
+    invocation = call.inputs.invocation
+    arguments = {**invocation.arguments, "vars": merged}
+    call.inputs.begin(replace(invocation, vars=merged, arguments=arguments))
+    call.say(
+        f"This takes the query's --vars: {', '.join(map(str, given))}. For the same rows later,"
+        " give them to each command, or put them under `vars` in dbt_project.yml.",
+        "warn",
+    )
+
+
 def _can_go_on(call: Call, promotion: Promotion) -> bool:
     """Says what has moved on since this was last promoted, as when all cells are run again."""
+    promotion.refuse_other_folder()
     kept = [each for each in promotion.planned.values() if each.is_kept]
     for each in kept:
-        if to := each.decision.moved_to:
-            call.say(f"'{each.name}' was moved to {to}, so nothing was written or built.", "warn")
+        if each.decision.is_gone:
+            fate = f"moved to {to}" if (to := each.decision.moved_to) else "removed"
+            why = f"'{each.name}' was {fate}, so nothing was written or built."
+            pass_over(call, why, *promotion.planned)
         else:
             call.say(f"'{each.name}' was edited since it was promoted, and the edit was kept.")
     if kept:
-        hashes = ",".join(each.decision.on_disk for each in kept)
-        call.say(f"Rows are not compared. To go back to this version, add --overwrite {hashes}.")
-    return not any(each.decision.moved_to for each in kept)
+        codes = ",".join(each.decision.code for each in kept)
+        call.say(f"Rows are not compared. To go back to this version, add --overwrite {codes}.")
+    return not any(each.decision.is_gone for each in kept)
 
 
 def _spare_other_readers(call: Call, promotion: Promotion) -> None:
     """A name such as `df` is used again and again, and need not mean what it once did."""
     *read, last = promotion.planned.values()
-    allowed = call["overwrite"].split(",") if call["overwrite"] else []
+    allowed = codes_in(call["overwrite"])
     for each in read:
-        version = each.decision.on_disk
+        version = each.decision.code
         if each.decision.verdict is not Verdict.REPLACE or version in allowed:
             continue
         dag = call.dag
@@ -227,6 +261,8 @@ def _build_and_compare(
     call.options["select"] = list(nodes)
     report = _build(call, [nodes[seed.name].unique_id for seed in seeds])
     if (last := planned[-1]).kind == MODEL:
+        if not compares:  # it may have other parents by now, and a preview builds absent seeds
+            previewing(call.runtime, nodes[last.name], lambda compiled: None)
         models = [nodes[each.name].unique_id for each in planned if each.kind == MODEL]
         report = _build(call, [*behind(call.runtime, nodes[last.name]), *models])
         if compares:

@@ -1,5 +1,6 @@
 """What the magics do: read their line, carry it out on the open project, and show the outcome."""
 
+import re
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -7,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sqlmagic_models.authoring.author import Seen
 from sqlmagic_models.authoring.destinations import KINDS
-from sqlmagic_models.authoring.guard import Seen
 from sqlmagic_models.authoring.scratch import Queries
 from sqlmagic_models.commands import VERBS
 from sqlmagic_models.commands.call import Door
@@ -94,13 +95,20 @@ class Session:
         match outcome:
             case Opened(root, defaults):
                 self._current = self._workspace(root, dict(defaults))
+                self._current.author.start_over()
                 return Project.of(self._current)
             case Loaded(magic, body):
-                self._shell.set_next_input(f"{magic}\n{body}".removesuffix("\n"), replace=True)
+                text = f"{magic}\n{body}".removesuffix("\n")
+                self._shell.set_next_input(text, replace=self._cell_is_only_a_load())
                 return None
             case Rows(whole=whole) if whole is not None:
                 self._shell.user_ns[given["out"]] = to_frame(whole)
         return outcome.value()
+
+    def _cell_is_only_a_load(self) -> bool:
+        """Otherwise the file goes into a new cell, so that the other lines stay."""
+        running = self._shell.displayhook.exec_result
+        return bool(running and re.fullmatch(r"%model\s.*", running.info.raw_cell.strip()))
 
     def _workspace_for(self, verb: Verb, given: dict[str, Any]) -> Workspace:
         if verb.name in ("init", "use"):

@@ -1,5 +1,9 @@
 """`describe` counts in the warehouse, and the tests that it saves pass."""
 
+import pytest
+
+from sqlmagic_models import SqlmagicError
+
 ORDERS = """
 select n as id, n % 2 + 1 as customer_id, n as shop_id,
   case when n < 4 then 'new' else 'yes' end as "Status",
@@ -55,6 +59,27 @@ def test_an_earlier_cell_does_not_take_saved_tests_away(duck):
     duck.project.describe("m", save=True)
     duck.project.model("m", cell)
     assert "not_null" in duck.project.load("m")
+
+
+@pytest.mark.parametrize("first", ["", "---\ndescription: One.\n---\n"])
+def test_a_cell_goes_on_editing_its_entry_and_the_saved_tests_stay(duck, first):
+    duck.project.model("m", f"{first}select 1 as id")
+    duck.project.describe("m", save=True)
+    for word in ("Two.", "Three.", "Three."):
+        entry = f"description: {word}  # why\ncolumns:\n- name: id\n  description: {word}\n"
+        duck.project.model("m", f"---\n{entry}---\nselect 1 as id")
+        saved = (duck.root / "models/schema.yml").read_text()
+        assert saved.count(word) == 2 and saved.count("not_null") == saved.count("# why") == 1
+    duck.project.model("m", duck.project.load("m").replace("not_null", "unique"))
+    assert "not_null" not in duck.project.load("m")
+
+
+def test_describing_does_not_hide_an_edit_that_was_made_elsewhere(duck):
+    duck.project.model("m", "---\ndescription: One.\n---\nselect 1 as id")
+    duck.write({"models/schema.yml": {"models": [{"name": "m", "description": "Theirs."}]}})
+    duck.project.describe("m", save=True)
+    with pytest.raises(SqlmagicError, match="changed elsewhere"):
+        duck.project.model("m", "---\ndescription: Two.\n---\nselect 1 as id")
 
 
 def test_a_source_is_described_in_its_own_table(duck):

@@ -17,7 +17,7 @@ GENERIC_TEST = "{% test odd(model) %}select 1 where false{% endtest %}\n"
 
 def files(root):
     found = (path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file())
-    return {path for path in found if ".sqlmagic/" not in path and not path.endswith(".duckdb")}
+    return {path for path in found if ".sqlmagic" not in path and not path.endswith(".duckdb")}
 
 
 @pytest.mark.parametrize(
@@ -93,6 +93,16 @@ def test_a_rule_of_dashes_is_a_comment_and_not_front_matter(duck):
     assert len(duck.project.model("m", "---\n-- note: x\n---\nselect 1")) == 1
 
 
+def test_a_final_semicolon_is_left_out_but_makes_no_old_cell_new(duck):
+    duck.project.model("m", "select 1 as n;")
+    assert duck.project.load("m") == "select 1 as n"
+    duck.models(m="select 2 as n;")
+    duck.project.model("m", duck.project.load("m"))
+    duck.project.model("m", "select 3 as n")
+    duck.project.model("m", "select 2 as n;")
+    assert duck.project.load("m") == "select 3 as n"
+
+
 def test_profiles_never_pass_through_a_cell(duck):
     with pytest.raises(SqlmagicError, match="passwords"):
         duck.project.load("profiles.yml")
@@ -161,8 +171,12 @@ def test_undo_never_restores_a_damaged_version(duck):
 def test_undo_keeps_an_outside_edit_and_brings_back_a_deleted_file(duck):
     duck.project.model("deep/m", "select 1")
     duck.write({"models/deep/m.sql": "select 'by hand'"})
-    duck.project.undo("m")
-    assert "select 'by hand'" in {p.read_text() for p in duck.root.glob(".sqlmagic/versions/*")}
+    with pytest.raises(SqlmagicError, match="changed elsewhere") as raised:
+        duck.project.undo("m")
+    duck.project.undo("m", overwrite=raised.value.message.split()[-1].rstrip("."))
+    assert (
+        duck.project.load("m", version=duck.project.history("m").version[1]) == "select 'by hand'"
+    )
     duck.write({"models/deep/m.sql": None})
     duck.project.undo("m")
     assert (duck.root / "models/deep/m.sql").read_text() == "select 1"

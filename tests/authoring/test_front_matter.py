@@ -104,5 +104,5 @@ def test_only_a_change_to_yaml_parses_other_models(duck, schema, monkeypatch):
         cold.model("m", sql)
         cold.model("m", CELL.replace("select 1 as id\n", sql))
         assert parsed == {"m", "parent"}
-        cold.model("m", CELL.replace("One.", "Two."))
+        cold.model("m", CELL.replace("One.", "Two.").replace("1 as", "2 as"))
         assert "other" in parsed

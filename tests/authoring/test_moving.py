@@ -151,6 +151,13 @@ def test_a_folder_of_the_same_name_keeps_its_configs(duck):
     assert duck.relations() == {"main.new": "table", "main.inner": "table"}
 
 
+def test_a_ref_in_vars_yml_follows(duck):
+    duck.models(old="select 1 as id")
+    duck.project.save("yaml", "vars.yml", "vars: {table: \"{{ ref('old') }}\"}\n")
+    duck.project.mv("old", "new")
+    assert "ref('new')" in (duck.root / "vars.yml").read_text()
+
+
 def test_a_renamed_entry_keeps_its_anchor(duck):
     duck.write({"models/old.sql": "select 1", "models/s.yml": "models:\n- name: &n 'old'\n"})
     duck.project.mv("old", "new")

@@ -122,6 +122,32 @@ def test_an_edit_in_a_cell_is_kept_while_the_seed_follows_its_frame(duck):
     assert len(duck.rows("q")) == 2
 
 
+def test_a_query_is_promoted_with_its_vars(duck, caplog):
+    duck.project.query("select {{ var('a', 0) }} as a", out="p", vars={"a": 1})
+    duck.project.query("select a, {{ var('b') }} as b from p", out="q", vars={"b": 2})
+    duck.project.promote("q")
+    assert duck.rows("q") == [(1, 2)] and "--vars: b, a" in caplog.text
+    duck.project.query("select {{ var('a') }} as b from p", out="r", vars={"a": 5})
+    with pytest.raises(SqlmagicError, match="different values of the var 'a'"):
+        duck.project.promote("r")
+
+
+def test_a_query_on_another_target_is_promoted_only_where_that_is_said(duck):
+    outputs = {"dev": duck.output, "prod": duck.output | {"schema": "prod"}}
+    duck.write({"profiles.yml": {"shop": {"target": "dev", "outputs": outputs}}})
+    duck.project.query("select '{{ target.name }}' as t", out="q", target="prod")
+    with pytest.raises(SqlmagicError, match="ran with --target prod"):
+        duck.project.promote("q")
+    duck.project.promote("q", target="prod")
+    assert duck.relations() == {"prod.q": "view"}
+
+
+def test_a_seed_follows_its_frame_back_to_earlier_rows(duck):
+    for number in (1, 2, 1):
+        duck.project.seed("s", frame=pd.DataFrame({"n": [number]}))
+        assert duck.rows("s") == [(number,)]
+
+
 def test_what_was_moved_is_not_promoted_again(duck):
     duck.project.query("select 1 as n", out="q")
     duck.project.promote("q")

@@ -78,6 +78,7 @@ COMMANDS = {"model": ["m", cell(2)], "mv": ["m", "n"], "undo": ["m"]}
 @pytest.mark.parametrize("verb", COMMANDS)
 @pytest.mark.parametrize("how", ["kill", "full disk"])
 def test_a_failure_at_any_step_leaves_whole_files(saved, tmp_path, how, verb):
+    saved.models(child="from {{ ref('m') }}", other="from {{ ref('m') }}")
     before = files(saved.root)
     *failed, (last, said) = apart(saved.root, AT_EVERY_STEP, [how, verb, COMMANDS[verb]])
     after = files(tmp_path / last)
@@ -93,9 +94,26 @@ def test_a_failure_at_any_step_leaves_whole_files(saved, tmp_path, how, verb):
         assert set(before.values()) <= {*whole.values(), *kept(root)}
         assert verb == "undo" or whole.keys() & {"m.sql", "n.sql"}
         with Project(root) as later:
+            later.ls()
+            mended = {name: text for name, text in files(root).items() if name[0] != "."}
+            assert mended in (before, after), copy
+            if mended == after and verb != "undo":  # the records are whole too
+                later.undo("m")
+                assert files(root) == before
             later.save("yaml", "other", "models: []")
             assert later.load("other.yml") == "models: []"
         assert not list(root.glob("models/.*"))
+
+
+def test_a_killed_move_is_finished_around_what_was_edited_since(saved, tmp_path, caplog):
+    saved.models(child="from {{ ref('m') }}")
+    killed = (tmp_path / copy for copy, _ in apart(saved.root, AT_EVERY_STEP, ["kill", "mv", "mn"]))
+    root = next(root for root in killed if {"m.sql", "n.sql"} <= files(root).keys())
+    (root / "models/child.sql").write_text("select 'by hand'")
+    with Project(root) as later:
+        assert sorted(later.ls()["name"]) == ["child", "n"]
+    assert files(root)["child.sql"] == "select 'by hand'"
+    assert "cut short" in caplog.text and "left as it is: models/child.sql" in caplog.text
 
 
 def test_a_write_that_is_cut_short_names_the_file_and_can_be_repeated(saved):
@@ -111,7 +129,7 @@ def test_a_write_that_is_cut_short_names_the_file_and_can_be_repeated(saved):
     """
     long = cell(2).replace("Version", "V" * 30_000)
     error, names, loaded, again = apart(saved.root, code, long)
-    assert "Nothing was saved" in error and "models/schema.yml" in error
+    assert "Nothing was saved" in error and "File too large: " in error
     assert (names, loaded, again) == (sorted(before), cell(1), "ok")
 
 

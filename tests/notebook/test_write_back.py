@@ -34,7 +34,84 @@ def test_a_file_that_is_the_same_as_the_cell_is_not_touched(kernel, duck):
 def test_a_file_as_this_kernel_saved_it_is_replaced_with_a_diff(kernel, duck):
     kernel.run(cell(1))
     assert "-select 1 as n\n+select 2 as n" in kernel.run(cell(2)).text
-    kernel.run(cell(1))  # going back is an edit like any other
+
+
+def test_a_look_at_a_newer_file_does_not_let_an_old_cell_replace_it(kernel, duck):
+    kernel.run(cell(100))
+    duck.models(m="select 250 as n")
+    kernel.run("%model m")
+    output = kernel.run(cell(100))
+    assert "is newer" in output.text and held(duck) == 250
+    kernel.run(back := cell(100, f"--overwrite {offered_hash(output)}"))
+    assert held(duck) == 100
+    duck.models(m="select 250 as n")  # the code has been used, so it does not fit again
+    assert offered_hash(kernel.run(back)) != offered_hash(output)
+    assert held(duck) == 250
+
+
+def test_an_old_cell_that_no_longer_runs_says_so_and_goes_on(kernel, duck):
+    kernel.run(cell(1, name="parent"))
+    kernel.run(old := "%%model m --build\nselect n from {{ ref('parent') }}")
+    duck.models(parent="select 1 as k", m="select k from {{ ref('parent') }}")
+    text = kernel.run(old).text
+    for part in ("is newer", "-select k", "--build was skipped", "no longer runs"):
+        assert part in text
+    assert text.index("%model m") < text.index("--overwrite")
+    assert "`rows` was not set" in kernel.fail(old.replace("--build", "-o rows")).error
+
+
+def test_a_name_that_is_taken_in_another_folder_is_refused(kernel, duck):
+    kernel.run(first := cell(1, name="staging/m"))
+    assert "%dbt mv m marts/" in kernel.fail(cell(2, name="marts/m")).error
+    kernel.run("%%dbt -o q\nselect 1 as n")
+    kernel.run("%dbt promote q --to staging")
+    kernel.run("%%dbt -o q\nselect 2 as n")
+    assert "%dbt mv q marts/" in kernel.fail("%dbt promote q --to marts").error
+    assert held(duck, "staging/m") == held(duck, "staging/q") == 1
+    kernel.run("%dbt mv m marts/")
+    kernel.run(cell(2, name="marts/m"))
+    kernel.run(first)
+    assert held(duck, "marts/m") == 2 and not (duck.root / "models/staging/m.sql").exists()
+
+
+def test_a_load_replaces_only_a_cell_that_holds_nothing_else(kernel, duck):
+    duck.models(m="select 1 as n")
+    for code, replaces in (
+        ("%model m\n", True),
+        ("x = 1\n%model m", False),
+        ("%model m\n# why", False),
+    ):
+        reply = kernel._client.execute_interactive(code, timeout=60, output_hook=lambda _: None)
+        assert [payload["replace"] for payload in reply["content"]["payload"]] == [replaces]
+
+
+def test_run_all_passes_over_an_undo_that_was_done(duck):
+    cells = [cell(1), cell(2), "%dbt undo m"]
+    with Kernel(duck.root) as kernel:
+        for _ in range(2):
+            for code in cells:
+                kernel.run(code)
+            assert held(duck) == 1
+        duck.models(m="select 7 as n")
+        kernel.restart()
+        shown = [kernel.run(code) for code in cells]
+        assert held(duck) == 7 and "changed elsewhere" in shown[-1].text
+        undone = kernel.run(f"%dbt undo m --overwrite {offered_hash(shown[-1])}")
+        assert held(duck) == 1
+        redo = re.search("%model m --version .*", undone.text)[0]
+        assert kernel.run(redo).next_input == "%%model m\nselect 7 as n"
+
+
+def test_opening_the_project_again_disarms_an_undo_above_the_saves(kernel, duck):
+    kernel.run(cell(1))
+    kernel.run(cell(2))
+    kernel.run(f"%dbt use '{duck.root}'")
+    assert "nothing was undone" in kernel.run("%dbt undo m").text and held(duck) == 2
+
+
+def test_a_promotion_can_be_made_again_after_its_undo(kernel, duck):
+    for code in ("%%dbt -o m\nselect 1 as n", "%dbt promote m", "%dbt undo m", "%dbt promote m"):
+        kernel.run(code)
     assert held(duck) == 1
 
 
