@@ -197,7 +197,8 @@ class Notebook:
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_run_all_changes_nothing_and_no_outside_edit_is_lost(duck, seed, monkeypatch, caplog):
     monkeypatch.setattr(builtins, "__IPYTHON__", True, raising=False)
-    duck.write({".gitignore": "target/\nlogs/\n*.duckdb*\n"})
+    duck.profile(path=":memory:")
+    duck.write({".gitignore": "target/\nlogs/\n"})
     git(duck.root, "init", "--quiet")
     notebook = Notebook(duck.root, random.Random(seed))
     caplog.set_level("INFO", "sqlmagic_models")
