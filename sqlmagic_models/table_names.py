@@ -147,14 +147,6 @@ def _query_around(words: list[str], at: int) -> range:
     return range(len(words) - 2)
 
 
-def without_final_semicolons(sql: str, dialect: Syntax = STANDARD) -> str:
-    for token in reversed(_words(sql, dialect)[0]):
-        if token[0] != ";":
-            break
-        sql = sql[: token.start()] + sql[token.end() :]
-    return sql
-
-
 def _words(sql: str, dialect: Syntax) -> tuple[list[re.Match[str]], list[str]]:
     """The tokens, and their text in lower case, with room to look past either end."""
     found = list(sqltext.tokens(JINJA.sub(_masked, sql), dialect))

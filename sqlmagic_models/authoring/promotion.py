@@ -13,6 +13,7 @@ from sqlmagic_models.authoring.entries import Entry, named, yaml_file_for
 from sqlmagic_models.authoring.frame_seeds import frame_seed
 from sqlmagic_models.authoring.guard import Decision, Origin, Verdict
 from sqlmagic_models.authoring.scratch import Scratch
+from sqlmagic_models.authoring.semicolons import without_final_semicolons
 from sqlmagic_models.authoring.sources import FileRead, Sources, call_for, find_table
 from sqlmagic_models.authoring.yaml_edits import dumped, edited, values_of
 from sqlmagic_models.compilation.runtime import Runtime
@@ -21,7 +22,7 @@ from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.rows import Extent, fetch
 from sqlmagic_models.nodes import MODEL, SEED
 from sqlmagic_models.relations import literal
-from sqlmagic_models.table_names import TableName, table_names, without_final_semicolons
+from sqlmagic_models.table_names import TableName, table_names
 
 if TYPE_CHECKING:
     import pyarrow as pa
