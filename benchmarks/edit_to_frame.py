@@ -54,7 +54,8 @@ def time_cells(kernel: Kernel, edits: list[Edit]) -> float:
     times = []
     for column, sql in edits:
         start = time.perf_counter()
-        cell = kernel.run(f"%%model {MODEL}\n{sql}")
+        # The comment makes the text new, since one that was saved before is not saved again.
+        cell = kernel.run(f"%%model {MODEL}\n{sql}\n-- {start}")
         times.append(time.perf_counter() - start)
         assert "Saved" in cell.text and column in cell.html, cell.text
     return statistics.median(times[1:])
