@@ -1,16 +1,17 @@
 """The names in a project, found without rendering a template or asking the warehouse."""
 
-import csv
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from sqlmagic_models import sqltext
+from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.insight.ctes import cte_names
 from sqlmagic_models.memo import memoised
 from sqlmagic_models.nodes import MODEL, REFERABLE, SEED
 from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.parsing.definitions import Definition, code_of, definitions, definitions_named
+from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macros import package_macros
 from sqlmagic_models.parsing.packages import package_folders, root_name, written_setting
@@ -137,8 +138,15 @@ def _described(written: dict[str, Any]) -> Iterator[str]:
 
 
 def _header(inputs: Inputs, seed: Definition) -> list[str]:
-    with (inputs.root / seed.file.file).open(encoding="utf-8-sig", errors="replace") as file:
-        return next(csv.reader([file.readline(_LONGEST_HEADER)]))
+    from sqlmagic_models.seeds.header import find_header  # pyarrow is slow to import
+
+    path = seed.file.file
+    with (inputs.root / path).open("rb") as file:
+        first_line = file.readline(_LONGEST_HEADER)
+    try:
+        return find_header(decode(first_line, path), path, None).row.filled
+    except SqlmagicError:
+        return []
 
 
 def _selected(inputs: Inputs, template: str, seen: set[str]) -> Iterator[str]:

@@ -35,16 +35,24 @@ class Listing(NamedTuple):
     onward: tuple[str, ...]
 
 
-def decode(content: bytes, path: str) -> str:
-    """UTF-8, with or without a byte order mark, and with any kind of line end."""
+def decode(content: bytes, path: str, *, verbatim: bool = False) -> str:
+    """A user's file as text. Unless `verbatim`, it has no byte order mark, and lines end in LF."""
     try:
-        if (at := content.find(0)) >= 0:  # as in UTF-16; a warehouse may end the SQL there
-            raise UnicodeDecodeError("utf-8", content, at, at + 1, "NUL")
-        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        text = content.decode()
+        fault = content.find(0)  # A warehouse may take a NUL for the end of the SQL.
     except UnicodeDecodeError as error:
-        place = Place(path, content.count(b"\n", 0, error.start) + 1)
-        hint = "Save it again with the encoding UTF-8."
-        raise SqlmagicError("This file is not UTF-8 text.", place, hint=hint) from None
+        fault = error.start
+    if fault >= 0:
+        raise SqlmagicError(
+            f"This file is not UTF-8 text: it holds the byte 0x{content[fault]:02X}.",
+            Place(path, content.count(b"\n", 0, fault) + 1),
+            hint='Save it again with the encoding UTF-8 (in Excel, as "CSV UTF-8").'
+            if path.lower().endswith(".csv")
+            else "Save it again with the encoding UTF-8.",
+        )
+    if verbatim:
+        return text
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 class Files:

@@ -7,10 +7,17 @@ import re
 from array import array
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+TEXT_TYPE = r"(?:text|string|n?(?:var|bp)?char|character(?: varying)?)(?: ?\(.*\))?"
+INTEGER_TYPE = r"u?(?:tiny|small|big|huge|byte)?int(?:eger|\d+)?|long|short|(?:small|big)?serial"
+NUMBER_TYPE = (
+    rf"{INTEGER_TYPE}|(?:(?:big)?numeric|decimal|float\d*|real|double(?: precision)?)(?: ?\(.*\))?"
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,11 @@ class Typed:
     type: str
     values: pa.Array
     note: str = ""  # Follows the column's name in a sentence.
+    is_declared: bool = False
+
+
+def is_type(sql_type: str, family: str) -> bool:
+    return bool(re.fullmatch(family, sql_type.strip().lower()))
 
 
 class CellError(Exception):
@@ -39,14 +51,27 @@ def strings(values: list[str]) -> pa.Array:
     return pa.Array.from_buffers(pa.string(), len(values), buffers)
 
 
+@lru_cache
+def scalar(text: str) -> pa.Scalar:
+    return strings([text])[0]
+
+
 def first_value(values: pa.Array) -> str:
     """The first value that is not NULL, or the empty string."""
-    present = values[:1].drop_null() or values.drop_null()
+    present = values if values and values[0].is_valid else values.drop_null()
     return str(present[0].as_py()) if present else ""
 
 
 def first_row(mask: pa.Array) -> int | None:
     return int(pc.indices_nonzero(mask)[0].as_py()) if mask.true_count else None
+
+
+def equals(values: pa.Array, text: str) -> pa.Array:
+    return pc.equal(values, scalar(text))
+
+
+def is_null_word(values: pa.Array) -> pa.Array:
+    return equals(pc.ascii_lower(values), "null")
 
 
 def matches(values: pa.Array, pattern: str) -> pa.Array:
@@ -62,9 +87,10 @@ def all_match(values: pa.Array, pattern: str) -> bool:
 
 def any_holds(values: pa.Array, characters: str) -> bool:
     """Whether any value holds one of `characters`. Reads the whole buffer, so not for slices."""
-    data = values.drop_null().buffers()[2]
-    joined = str(data or b"", "utf-8")
-    return any(character in joined for character in characters)
+    data = (values.drop_null() if values.null_count else values).buffers()[2]
+    joined = bytes(data or b"")
+    # Looking for the last byte alone is much quicker, and usually settles it.
+    return any(each[-1] in joined and each in joined for each in map(str.encode, characters))
 
 
 def replace(values: pa.Array, pattern: str, replacement: str = "") -> pa.Array:

@@ -21,7 +21,7 @@ from sqlmagic_models.seeds.arrays import (
 
 _EXPONENT = r"(?:[eE][-+]?\d{1,3})?"
 # No leading zeros: `007` is a code.
-FINITE = rf"[-+]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+){_EXPONENT}"
+_FINITE = rf"[-+]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+){_EXPONENT}"
 _DECLARED_NUMBER = rf"[-+]?(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*){_EXPONENT}"
 _NOT_FINITE = r"(?i:nan|[-+]?inf(?:inity)?)"
 _PHONE_NUMBER = r"\+\d{7,}"
@@ -30,7 +30,7 @@ _NUMERIC_DIGITS = 38  # DuckDB's limit.
 
 
 def infer_number(values: pa.Array) -> Typed | None:
-    if not all_match(values, f"{FINITE}|{_NOT_FINITE}"):
+    if not all_match(values, f"{_FINITE}|{_NOT_FINITE}"):
         return None
     if any_holds(values, "+"):
         if matches(values, _PHONE_NUMBER).true_count:

@@ -17,6 +17,7 @@ from sqlmagic_models.authoring.entries import Entry, split_front_matter
 from sqlmagic_models.authoring.yaml_edits import edited, values_of
 from sqlmagic_models.commands import VERBS
 from sqlmagic_models.commands.dispatch import read_line
+from sqlmagic_models.execution.materializations.seed import _with_sized_numerics
 from sqlmagic_models.notebook.words import split_line
 from sqlmagic_models.relations import literal
 from sqlmagic_models.seeds import read_seed
@@ -333,8 +334,8 @@ def test_any_seed_is_read_or_refused():
         )
         types = rng.choice([{}, {"date": rng.choice(["date", "integer", "numeric", "text"])}])
         with clear_error_or_none(text, types):
-            seed = read_seed(text.encode(), "s.csv", delimiter=None, column_types=types)
-            assert len(seed.with_sized_numerics("s.csv").types) == seed.rows.num_columns
+            seed = read_seed(text, "s.csv", delimiter=None, column_types=types)
+            assert len(_with_sized_numerics(seed, "s.csv").types) == seed.rows.num_columns
 
 
 @pytest.mark.timeout(60)

@@ -1,6 +1,7 @@
 import pytest
 
 from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.seeds import read_seed
 
 
@@ -8,7 +9,8 @@ from sqlmagic_models.seeds import read_seed
 def read():
     def read(content, delimiter=None, **column_types):
         data = content.encode() if isinstance(content, str) else content
-        return read_seed(data, "seeds/s.csv", delimiter=delimiter, column_types=column_types)
+        text = decode(data, "seeds/s.csv", verbatim=True)
+        return read_seed(text, "seeds/s.csv", delimiter=delimiter, column_types=column_types)
 
     return read
 

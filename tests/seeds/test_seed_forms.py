@@ -67,6 +67,10 @@ def test_configured_delimiter(read, delimiter):
         ("a, b\n, 2\n,\n\n3, 4\n,\n", {"a": [None, None, "3"], "b": ["2", None, "4"]}),
         ("a,b\nnull,\n,\n", {"a": [None], "b": [None]}),
         ('a\n1\n\n \n""\nnull\n', {"a": ["1", None, None]}),
+        ('a\n" "\n \nx\n', {"a": [" ", "x"]}),
+        ('a,b\n" ",\n , \nx,y\n', {"a": [" ", "x"], "b": [None, "y"]}),
+        ('a, b\n1, " x, y"\n', {"a": ["1"], "b": [" x, y"]}),
+        ('"a\nb",c\n1,2\n', {"a\nb": ["1"], "c": ["2"]}),
         (",x\np,q\nr,1\n", {"a": ["p", "r"], "x": ["q", "1"]}),
         (",A\n0,q\n", {"a_": ["0"], "A": ["q"]}),
     ],
@@ -113,7 +117,7 @@ def test_imports_stay_light():
 import sys
 from sqlmagic_models.seeds import read_seed
 assert "pyarrow" not in sys.modules
-content = b"a;b;c;d;e\\n1,5;x;31.01.2024;1e3;2024-1-2\\n;;;;\\n2;;;;"
+content = "a;b;c;d;e\\n1,5;x;31.01.2024;1e3;2024-1-2\\n;;;;\\n2;;;;"
 assert read_seed(content, "s.csv", delimiter=None, column_types={}).rows.num_rows == 2
 assert "pandas" not in sys.modules
 """

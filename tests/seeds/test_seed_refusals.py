@@ -1,11 +1,13 @@
 """Faulty and ambiguous files: the cause, and its line."""
 
+import os
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.seeds import MAX_SEED_BYTES
+from sqlmagic_models.storage import MAX_SEED_BYTES
 
 MANY_ROWS = "a,b\n" + "1,x\n" * 100
 
@@ -30,16 +32,20 @@ MANY_ROWS = "a,b\n" + "1,x\n" * 100
         ("a;b\n1;2\n1,234;2\n", 3, "'1,234' in column 'a' could have a decimal mark"),
         ("a;b\n1;2\n;\n\n1,234;2\n", 5, "could have a decimal mark"),
         ("a;b\n1.234;2,5\n", 2, "'1.234' in column 'a' could have a decimal mark"),
+        ("a;b\n1.234;x\n12.500;y\n", 2, "'1.234' in column 'a' could have a decimal mark"),
+        ("sep=;\na;b\n7 €;x\n12.500 €;y\n", 4, "could have a decimal mark"),
+        ("a\n1\n \n\n2,3\n", 5, "has 2 value(s)"),
+        ('a, b\n1, "x,\ny"\n2\n', 4, "has 1 value(s)"),
         ("", 1, "empty"),
         ("\ufeff\n \n", 1, "empty"),
         ("a," * 20_000, 1, "limit of 16,384 columns"),
-        (b"PK\x03\x04\x14\x00", 1, "Excel workbook"),
+        (b"PK\x03\x04\x14\x00", 1, "CSV UTF-8"),
         (b"version https://git-lfs.github.com/spec/v1\nsize 1\n", 1, "Git LFS"),
         ("a\r\nb\r\nZoë\r\n".encode("cp1252"), 3, "CSV UTF-8"),
         (b"\xef\xbb\xbfa\n\xeb", 2, "0xEB"),
         ("a,b\n".encode("utf-16"), 1, "CSV UTF-8"),
-        ("a,b\n".encode("utf-16-le"), 1, "UTF-16"),
-        ("a\nx\0\n", 2, "NUL"),
+        ("a,b\n".encode("utf-16-le"), 1, "0x00"),
+        ("a\nx\0\n", 2, "0x00"),
     ],
     ids=lambda value: ascii(value)[-30:],
 )
@@ -75,8 +81,10 @@ def test_sep_line_against_the_configured_delimiter(refusal):
     assert "says its delimiter is ';'" in refusal("sep=;\na;b\n", "|").message
 
 
-def test_size_limit(refusal):
-    assert "limit of 256 MiB" in refusal(bytes(MAX_SEED_BYTES + 1)).message
+def test_size_limit(duck):
+    duck.write({"seeds/s.csv": "a\n"})
+    os.truncate(duck.root / "seeds/s.csv", MAX_SEED_BYTES + 1)
+    assert "limit of 256 MiB" in duck.project.seed(no_raise=True)["message"][0]
 
 
 PIECES = [*',,;\t"\n\n\r -.e10a$%\u00a0\ufeff', "null", "sep=", "2024-01-02", "T03", "1/2/2024"]

@@ -62,6 +62,9 @@ def cast(request):
         (["2024-01-02T03:04"], "timestamp", [MOMENT.replace(second=0)]),
         (["2024-01-02T03:04:05.1234560"], "timestamp", [MOMENT.replace(microsecond=123456)]),
         (["a", "", " ", "Null", '""', '"Null"'], "text", ["a", None, None, None, None, "Null"]),
+        (['" "', " ", '"\t"', "a"], "text", [" ", None, "\t", "a"]),
+        (['" "', ""], "text", [" ", None]),
+        (['" "', "1"], "integer", [None, 1]),
     ],
 )
 def test_inferred(read_column, cast, cells, sql_type, values):
@@ -109,7 +112,6 @@ def test_stays_text_as_typed(read_column, cells):
         (["1,5", "1.234,25", "-2"], "float8", [1.5, 1234.25, -2]),
         (["1\u00a0234,5 €", "2,00 €"], "float8", [1234.5, 2]),
         (["1.234", "2.5"], "float8", [1.234, 2.5]),
-        (["1.234"], "float8", [1.234]),
         (["0,125"], "float8", [0.125]),
         (["10.100.200.250"], "text", ["10.100.200.250"]),
         (["02.01.2024"], "date", [date(2024, 1, 2)]),
@@ -119,6 +121,11 @@ def test_stays_text_as_typed(read_column, cells):
 def test_inferred_between_semicolons(read_column, cast, cells, sql_type, values):
     seed = read_column(cells, ";")
     assert (seed.types[0], cast(seed)) == (sql_type, values)
+
+
+def test_a_point_between_semicolons_is_a_decimal_mark_once_something_says_so(read):
+    assert read("v;w\n1.234;x", ";").rows["v"].to_pylist() == ["1.234"]
+    assert read("v;w\n1.234;0.5").rows["v"].to_pylist() == ["1.234"]
 
 
 @pytest.mark.parametrize(("other", "value"), [("0,5", "1.234"), ("0.5", "1234")])

@@ -1,6 +1,6 @@
 """Seeds: a CSV file becomes a table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from sqlmagic_models.compilation.run_scope import RunScope
@@ -9,10 +9,13 @@ from sqlmagic_models.dialects.bigquery import NUMERIC_SCALE
 from sqlmagic_models.errors import Place, SqlmagicError
 from sqlmagic_models.execution.materializations.build import Build, Outcome
 from sqlmagic_models.nodes import Node
+from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.profiles import current_target
-from sqlmagic_models.relations import TABLE, Column, quote
-from sqlmagic_models.seeds import MAX_SEED_BYTES, Seed, read_seed
+from sqlmagic_models.relations import TABLE, Column
+from sqlmagic_models.seeds import Seed, read_seed
+from sqlmagic_models.storage import MAX_SEED_BYTES, check_file_size
+from sqlmagic_models.warehouses import Connection
 
 
 def seed_of(inputs: Inputs, node: Node) -> Seed:
@@ -24,12 +27,15 @@ def seed_of(inputs: Inputs, node: Node) -> Seed:
                 content = file.read(MAX_SEED_BYTES + 1)  # enough to be refused
         except OSError as error:
             raise SqlmagicError(f"Cannot read this: {error.strerror}.", Place(node.file)) from None
+    check_file_size(node.file, len(content))
+    text = decode(content, node.file, verbatim=True)
+    del content  # A seed can be large.
     config = node.config
     types = {str(name): str(kind) for name, kind in config["column_types"].items()}
-    seed = read_seed(content, node.file, delimiter=config.get("delimiter"), column_types=types)
+    seed = read_seed(text, node.file, delimiter=config.get("delimiter"), column_types=types)
     warehouse = current_target(inputs).type
     if warehouse == "duckdb":
-        return seed.with_sized_numerics(node.file)
+        return _with_sized_numerics(seed, node.file)
     return _in_googlesql(seed, types) if warehouse == "bigquery" else seed
 
 
@@ -39,6 +45,20 @@ def seed_to_load(scope: RunScope) -> Seed:
     for note in seed.notes:
         scope.say(f"{scope.node.file}: {note}", "warn")
     return seed
+
+
+def _with_sized_numerics(seed: Seed, path: str) -> Seed:
+    """On DuckDB, a `numeric` with no size would round to three decimals."""
+    from sqlmagic_models.seeds.numbers import sized_numeric
+
+    types = []
+    for name, kind, values in zip(seed.names, seed.types, seed.rows.columns, strict=True):
+        is_unsized = kind.strip().lower() in ("numeric", "decimal", "dec")
+        if not (sized := sized_numeric(values.combine_chunks()) if is_unsized else kind):
+            message = f"The column '{name}' needs more than DuckDB's 38 digits."
+            raise SqlmagicError(message, Place(path), hint="Declare it as text, or as float8.")
+        types.append(sized)
+    return replace(seed, types=types)
 
 
 def _in_googlesql(seed: Seed, declared: Collection[str]) -> Seed:
@@ -58,9 +78,8 @@ def _in_googlesql(seed: Seed, declared: Collection[str]) -> Seed:
 
 def materialize(build: Build) -> Outcome:
     seed, connection = seed_to_load(build.scope), build.connection
-    names = seed.names if build.config["quote_columns"] is False else list(map(quote, seed.names))
-    columns = list(zip(names, seed.types, strict=True))
-    if _has_same_columns(build, columns):  # the table keeps its grants, indexes and views
+    columns = _named_types(connection, build.node, seed)
+    if _has_same_columns(build, seed):  # the table keeps its grants, indexes and views
         build.before_deleting(build.node.relation)
         build.run(f"delete from {build.node.relation}")
         connection.load(build.node.relation, seed.rows)
@@ -71,8 +90,22 @@ def materialize(build: Build) -> Outcome:
     return Outcome("seed", seed.rows.num_rows)
 
 
-def _has_same_columns(build: Build, columns: list[tuple[str, str]]) -> bool:
+def seed_columns(connection: Connection, node: Node, seed: Seed) -> Sequence[Column]:
+    """The columns that the seed's table has once it is built."""
+    nulls = (
+        f"{connection.dialect.cast('null', kind)} as {name}"
+        for name, kind in _named_types(connection, node, seed)
+    )
+    return connection.describe(f"select {', '.join(nulls)}")
+
+
+def _named_types(connection: Connection, node: Node, seed: Seed) -> list[tuple[str, str]]:
+    quote = str if node.config["quote_columns"] is False else connection.dialect.quote
+    return list(zip(map(quote, seed.names), seed.types, strict=True))
+
+
+def _has_same_columns(build: Build, seed: Seed) -> bool:
     if not build.existing or not build.existing.is_table or build.scope.call("should_full_refresh"):
         return False
-    nulls = ", ".join(f"cast(null as {kind}) as {name}" for name, kind in columns)
-    return build.connection.describe(f"select {nulls}") == build.connection.columns(build.existing)
+    connection = build.connection
+    return seed_columns(connection, build.node, seed) == connection.columns(build.existing)

@@ -5,6 +5,8 @@ import pytest
 ROWS = "1,Ann,1.5,10\n2,Bo,2.25,20\n3,Cy,4,35\n"
 HEADER = "id,name,price,weight\n"
 SALES = "region,item,amount\nNorth,a,10\nNorth,b,25\n{}\nSouth,a,7\nSouth,b,9\n{}\n"
+REGIONS = "region,amount\n{}North,10\nSouth,20\nWest,30\n{}"
+YEARS = "year,region,amount\n2023,N,1\n2023,S,5\n{}2024,N,2\n2024,S,7\n{}"
 DAYS = "1,45322\n2,45323\n3,45371\n"
 
 
@@ -18,19 +20,26 @@ DAYS = "1,45322\n2,45323\n3,45371\n"
         (HEADER + ",,$,-\n" + ROWS, 2, "units, such as '$' for 'price'", {"price": "text"}),
         (HEADER + ",(full),(EUR),kg\n" + ROWS, 2, "units", {"price": "text"}),
         (HEADER + ROWS + HEADER + ROWS, 5, "repeats the header", {"weight": "text"}),
-        ("id,order_date\n1,\n2,45322\n", 3, "Excel's numbers", {"order_date": "integer"}),
-        ("id,seen_at\n1,45322.5\n", 2, "Excel's numbers", {"seen_at": "float8"}),
-        ("id,day\n" + DAYS, 2, "Excel's numbers", {"day": "integer"}),
-        ("id,Order Month\n" + DAYS, 2, "Excel's numbers", {"Order Month": "integer"}),
-        ("id,created\n" + DAYS, 2, "Excel's numbers", {"created": "integer"}),
-        ("id,DateOfBirth\n1,21000\n2,33001\n", 2, "Excel's numbers", {"DateOfBirth": "integer"}),
         ("id,cohort\n1,45292\n2,45323\n3,45352\n4,45383\n", 2, "Excel's", {"cohort": "integer"}),
-        (SALES.format("North Total,,35", "South Total,,16"), 4, "2 rows", {"region": "text"}),
+        (SALES.format("North Total,,35", "South Total,,16"), 4, "twice", {"region": "text"}),
         (SALES.format("North,Subtotal,35", "South,Subtotal,16"), 4, "twice", {"item": "text"}),
         (SALES.format("Total,,35", "Total,,16"), 4, "count twice", {"region": "text"}),
         (SALES.format(",,35", ",,16"), 4, "column 'amount'", {"region": "text"}),
-        (HEADER + "Total,,7.75,65\n" + ROWS, 2, "over 3 rows", {"id": "text"}),
+        (HEADER + "Total,,7.75,65\n" + ROWS, 2, "column 'price'", {"id": "text"}),
+        (REGIONS.format("", "All,60\n"), 5, "twice", {"region": "text"}),
+        (REGIONS.format("", "Total sales,60\n"), 5, "twice", {"region": "text"}),
+        (REGIONS.format("Total,60\n", ""), 2, "twice", {"region": "text"}),
+        (REGIONS.format("", "Subtotal,60\nTax,6\n"), 5, "twice", {"region": "text"}),
+        (REGIONS.format("", "East,5\nYhteensä,65\n"), 6, "twice", {"region": "text"}),
+        (REGIONS.format("World,65\n", "East,5\n"), 2, "twice", {"region": "text"}),
+        (HEADER + ROWS + ",Di,7.75,65\n", 5, "twice", {"id": "integer"}),
+        (YEARS.format("2023,Total,6\n", "2024,Total,9\n"), 4, "twice", {"region": "text"}),
+        (YEARS.format("", "2023,All,6\n2024,All,9\n"), 6, "twice", {"region": "text"}),
+        (SALES.format("North,Total,35", "South,Total,16"), 4, "twice", {"item": "text"}),
+        ("k,share\na,33.3\nb,33.3\nc,33.3\nTotal,100.0\n", 5, "twice", {"k": "text"}),
+        ("k,v\n" + "a,1\n" * 10_001 + "All,10001\n", 10_003, "twice", {"k": "text"}),
     ],
+    ids=lambda value: ascii(value)[-40:],
 )
 def test_it_is_refused_until_the_column_is_declared(read, refusal, text, line, cause, declared):
     error, [(name, kind)] = refusal(text), declared.items()
@@ -44,7 +53,14 @@ def test_it_is_refused_until_the_column_is_declared(read, refusal, text, line, c
     [
         "company,staff\nShell,90\nEni,30\nTotal,100\n",
         "n,fibonacci\n1,1\n2,2\n3,3\n",
-        HEADER + ROWS + ",Di,7.75,65\n",
+        "company,listed\nShell,1\nEni,0\nTotal,1\n",
+        "company,listed\nShell,1\nTotal,0\nEni,1\n",
+        "company,listed\nTotal,1\nShell,0\nEni,1\n",
+        "scope,active\nall,1\nall,1\nall,1\nown,1\nown,1\nown,1\n",
+        REGIONS.format("", "East,60\n"),
+        "id,amount\n1,10\n2,20\n3,35\n4,65\n",
+        "entry,amount\nsale,5\nrefund,-5\nsale,125\nsale,125\n",
+        "side,amount\ndebit,15\ndebit,22\ncredit,30\ncredit,7\n",
         "code,label\nm,missing\n1,low\n2,high\n",
         "a,b\nn/a,\n1,2\n3,4\n",
         "unit,grams\nkg,1000\nlb,453\noz,28\n",
@@ -70,6 +86,14 @@ def test_a_serial_number_is_never_guessed_to_be_a_date(refusal):
     assert "Excel's number for a date" in refusal("day\n45322\n", day="date").message
 
 
-def test_a_total_that_is_a_category_like_the_others_loads_with_a_note(read):
-    seed = read(SALES.format("North,Total,35", "South,Total,16"))
-    assert seed.rows.num_rows == 6 and "Line 4 holds a sum of column 'amount'" in seed.notes[0]
+@pytest.mark.parametrize("name", ["sales_year_to_date", "depends_on", "response_time", "amount"])
+def test_numbers_of_the_size_of_excel_dates_load_with_no_note(read, name):
+    seed = read(f"id,{name}\n1,40123\n2,39877\n3,41051\n")
+    assert (seed.rows[name].to_pylist(), seed.notes) == (["40123", "39877", "41051"], [])
+
+
+@pytest.mark.parametrize("name", ["order_date", "seen_at", "sold_on", "day", "DateOfBirth"])
+def test_under_the_name_of_a_date_they_load_with_a_note(read, name):
+    seed = read(f"id,{name}\n{DAYS}")
+    assert seed.types == ["integer", "integer"]
+    assert "may hold Excel's numbers for dates, such as 45322" in seed.notes[0]
