@@ -1,8 +1,7 @@
 """Unit tests: a model's SQL is run on given rows, and must give the expected ones."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,10 +9,17 @@ from sqlmagic_models import sqltext
 from sqlmagic_models.compilation.compiler import Compiled, compile_node, compile_scope
 from sqlmagic_models.compilation.run_scope import Manner, RunScope
 from sqlmagic_models.compilation.runtime import Connect, Runtime
-from sqlmagic_models.dialects import Dialect
-from sqlmagic_models.errors import SqlmagicError, suggest
+from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.executor import run_sql_header
-from sqlmagic_models.nodes import Node, Ref, SourceRef
+from sqlmagic_models.execution.materializations.seed import seed_columns, seed_of
+from sqlmagic_models.execution.unit_test_fixtures import (
+    check_common_types,
+    fixture_rows,
+    fixture_sql,
+    named_columns,
+    rows_sql,
+)
+from sqlmagic_models.nodes import SEED, Node, Ref, SourceRef
 from sqlmagic_models.parsing.node_scope import ParseScope
 from sqlmagic_models.parsing.references import resolve
 from sqlmagic_models.relations import Column, Relation
@@ -22,6 +28,7 @@ from sqlmagic_models.templating.macro import Macro
 from sqlmagic_models.templating.template import render_text
 
 SIDE = "actual_or_expected"
+_EXPECTED = "expected output"
 _ROWS_SHOWN = 5
 
 
@@ -66,19 +73,24 @@ class _FixtureScope(RunScope):
             f"{list(self._given).index(parent.unique_id)}_{parent.name}"[:40]
         ).render()
         if name not in self.filtered:
-            self.filtered[name] = fixture_sql(
-                self._given[parent.unique_id],
-                lambda: self._columns(parent),
-                f"'{parent.label}'",
-                self.dialect,
-            )
+            self.filtered[name] = self._given_sql(parent)
         relation = self.runtime.relation(parent, self.connection)
         return self.read_as(parent, replace(relation, stand_in=name))
+
+    def _given_sql(self, parent: Node) -> str:
+        fixture, connection = self._given[parent.unique_id], self.connection()
+        if fixture["rows"] is None and parent.resource_type == SEED:
+            seed = seed_of(self.inputs, parent)
+            rows = fixture_rows(fixture | {"rows": seed.rows.to_pylist()})
+            return rows_sql(connection, rows, seed_columns(connection, parent, seed))
+        return fixture_sql(connection, fixture, lambda: self._columns(parent), f"'{parent.label}'")
 
     def _columns(self, parent: Node) -> Sequence[Column]:
         relation, connection = self.runtime.relation(parent, self.connection), self.connection()
         if not parent.is_ephemeral and (relation.stand_in or connection.find(relation)):
             return connection.describe(f"select * from {relation}")
+        if parent.resource_type == SEED:
+            return seed_columns(connection, parent, seed_of(self.inputs, parent))
         if not parent.raw_code:
             raise SqlmagicError(
                 f"'{parent.label}' must exist, so that its columns are known.",
@@ -110,36 +122,6 @@ class _FixtureScope(RunScope):
         )
 
 
-def fixture_sql(
-    fixture: Mapping[str, Any],
-    columns: Callable[[], Sequence[Column]],
-    owner: str,
-    dialect: Dialect,
-) -> str:
-    """Columns that a row leaves out are NULL."""
-    if fixture["format"] == "sql":
-        return "".join(sqltext.statements(fixture["rows"], dialect)[:1])
-    by_name = {column.name.lower(): column for column in columns()}
-    rows = [{str(name).lower(): value for name, value in row.items()} for row in fixture["rows"]]
-    for name in {name for row in rows for name in row} - by_name.keys():
-        raise SqlmagicError(
-            f"Invalid column name: '{name}' in unit test fixture for {owner}.",
-            hint=suggest(name, by_name),
-        )
-    values = (
-        [_value(dialect, row.get(name), column) for name, column in by_name.items()]
-        for row in rows or [{}]
-    )
-    listed = dialect.rows([column.quoted for column in by_name.values()], values)
-    return f"select * from {listed}{' where false' * (not rows)}"
-
-
-def _value(dialect: Dialect, value: Any, column: Column) -> str:
-    if column.is_integer() and re.fullmatch(r"-?\d*\.\d*[1-9]\d*", str(value)):
-        raise SqlmagicError(f"The column '{column.name}' holds integers, so it cannot be {value}.")
-    return dialect.constant(value, column)
-
-
 @dataclass(frozen=True, slots=True)
 class Trial:
     compiled: Compiled
@@ -153,17 +135,24 @@ def trial(runtime: Runtime, test: Node, connect: Connect) -> Trial:
         run_sql_header(compiled.scope)
         columns = connect().describe(compiled.query)
     expect = test.properties["expect"]
-    expected = fixture_sql(expect, lambda: columns, "expected output", compiled.scope.dialect)
-    if expect["format"] == "sql":
-        named = {column.name.lower() for column in connect().describe(expected)}
+    expected = fixture_sql(connect(), expect, lambda: columns, _EXPECTED)
+    is_sql = expect["format"] == "sql"
+    if is_sql:
+        names = {column.name.lower() for column in connect().describe(expected)}
     else:
-        named = {str(name).lower() for row in expect["rows"] for name in row}
-    compared = ", ".join(c.quoted for c in columns if c.name.lower() in named or not named)
-    sides = (
+        names = {name for row in fixture_rows(expect) for name in row}
+    compared = ", ".join(c.quoted for c in named_columns(names, columns, _EXPECTED) or columns)
+    sides = [
         f"select '{side}' as {SIDE}, {compared} from {sqltext.enclosed(sql)} as {side}_rows"
         for side, sql in (("actual", compiled.query), ("expected", expected))
-    )
-    return Trial(compiled, "\nunion all\n".join(sides))
+    ]
+    both = "\nunion all\n".join(sides)
+    if is_sql:  # Rows of the other formats already have the model's types.
+        with compiled.blamed():
+            common = connect().describe(both)[1:]
+        for side in sides:
+            check_common_types(connect(), side, common)
+    return Trial(compiled, both)
 
 
 def run_unit_test(runtime: Runtime, test: Node, connect: Connect) -> NodeResult:

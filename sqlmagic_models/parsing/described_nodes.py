@@ -1,7 +1,5 @@
 """Exposures and unit tests, which YAML alone defines."""
 
-import csv
-import io
 from dataclasses import replace
 from typing import Any
 
@@ -105,7 +103,7 @@ def _unit_test(inputs: Inputs, entry: Entry, model: Ref) -> Node:
 
 
 def _fixture(inputs: Inputs, package: str, written: dict[str, Any]) -> dict[str, Any]:
-    """Its `rows` become a list of mappings, or stay SQL."""
+    """Its `rows` are a list of mappings, CSV or SQL text, or None for those of a seed's file."""
     format, rows, name = written.get("format", "dict"), written.get("rows"), written.get("fixture")
     if format not in ("dict", "csv", "sql"):
         raise SqlmagicError(f"The `format` of rows is dict, csv or sql, not '{format}'.")
@@ -115,17 +113,11 @@ def _fixture(inputs: Inputs, package: str, written: dict[str, Any]) -> dict[str,
         if name not in fixtures:
             raise SqlmagicError(f"There is no fixture '{name}'.", hint=suggest(name, fixtures))
         rows = file_text(inputs, fixtures[name])
-    if format == "dict":
-        rows = rows or []
+    if format != "dict" and not isinstance(rows, str):
+        raise SqlmagicError(f"With the format {format}, `rows` is text.")
+    if format == "dict" and rows:
         if not isinstance(rows, list) or not all(isinstance(row, dict | None) for row in rows):
             raise SqlmagicError("With the format dict, `rows` is a list of mappings.")
         rows = [row or {} for row in rows]
-    elif not isinstance(rows, str):
-        raise SqlmagicError(f"With the format {format}, `rows` is text.")
-    elif format == "csv":
-        records = list(csv.DictReader(io.StringIO(rows.strip())))
-        if any(None in record for record in records):
-            raise SqlmagicError("A row of this CSV has more values than its header has names.")
-        rows = [{key.strip(): text or None for key, text in row.items()} for row in records]
     kept = {"input": written["input"]} if "input" in written else {}
     return kept | {"rows": rows, "format": format, "fixture": name}
