@@ -18,6 +18,7 @@ from sqlmagic_models.dependencies.resolver import resolve
 from sqlmagic_models.dependencies.sources import Package, Sources, blaming
 from sqlmagic_models.dependencies.versions import suits_our_dbt
 from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.storage import STATE_FOLDER, inside, locked_state, write_together
 from sqlmagic_models.templating.helpers import DBT_VERSION
 
@@ -63,7 +64,8 @@ class Installer:
     def _add(self, entry: dict[str, Any]) -> dict[Path, str]:
         file = self.project.packages_file
         path = inside(self.project.root, file)
-        text = with_entry(path.read_bytes().decode() if path.exists() else "", file, entry)
+        written = decode(path.read_bytes(), file, verbatim=True) if path.exists() else ""
+        text = with_entry(written, file, entry)
         self.project.pretend(file, text)
         return {path: text}
 
