@@ -1,8 +1,8 @@
 """YAML text to values, with errors that give the line and never quote it: it may hold a secret."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -18,8 +18,23 @@ _RESERVED = {"`": "a backtick", "@": "`@`", "%": "`%`"}
 Slips = list[SqlmagicError] | None
 
 
-class _NotPlainError(Exception):
-    pass
+class _Loader(yaml.CSafeLoader):
+    """Measuring a text is slow, so only one that has aliases or proves to be deep is measured."""
+
+    def __init__(self, text: str, path: str) -> None:
+        super().__init__(text)
+        self._depth = 0
+        self._check_size = functools.cache(lambda: _check_size(text, path))
+        if "&" in text and "*" in text:
+            self._check_size()
+
+    def descend_resolver(self, current_node: object, current_index: object) -> None:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            self._check_size()
+
+    def ascend_resolver(self) -> None:
+        self._depth -= 1
 
 
 def load_yaml(text: str, path: str, *, secret: bool = False, slips: Slips = None) -> Any:
@@ -28,12 +43,12 @@ def load_yaml(text: str, path: str, *, secret: bool = False, slips: Slips = None
     As in dbt, the last of two equal keys counts. `slips` gains an error for each such key.
     """
     try:
-        with suppress(_NotPlainError):
-            return _plain_value(text)
-        _check_size(text, path)
+        loader = _Loader(text, path)
+        if (document := loader.get_single_node()) is None:
+            return None
         if slips is not None:
-            slips += _repeated_keys(text, path)
-        return yaml.load(text, yaml.CSafeLoader)
+            slips += _repeated_keys(document, path)
+        return loader.construct_document(document)
     except yaml.MarkedYAMLError as error:
         raise _explain(error, text, path, secret) from None
     except yaml.reader.ReaderError as error:
@@ -78,59 +93,6 @@ def _labels(item: yaml.Node) -> list[object]:
     return [item.value]
 
 
-def _plain_value(text: str) -> Any:
-    """Builds the value straight from libyaml's events, in a fraction of PyYAML's time.
-
-    Raises `_NotPlainError` at whatever takes more than lists, mappings and scalars.
-    """
-    loader = yaml.CSafeLoader(text)
-    scalars: dict[str, Any] = {}
-    items: list[Any] = []  # of the innermost open collection; keys and values alternate
-    outer: list[list[Any]] = []
-    event: Any
-    for event in iter(loader.get_event, None):
-        kind = type(event)
-        if kind is yaml.ScalarEvent:
-            value = event.value
-            if event.tag or event.anchor:
-                raise _NotPlainError
-            if event.implicit[0]:  # it has no quotes
-                if value not in scalars:
-                    scalars[value] = _scalar(loader, value)
-                value = scalars[value]
-            items.append(value)
-        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-            if event.tag or event.anchor or len(outer) >= MAX_DEPTH:
-                raise _NotPlainError
-            outer.append(items)
-            items = []
-        elif kind is yaml.MappingEndEvent:
-            pairs = iter(items)
-            try:
-                value = dict(zip(pairs, pairs, strict=True))
-            except TypeError:  # a key that is a collection
-                raise _NotPlainError from None
-            if len(value) * 2 < len(items):
-                raise _NotPlainError
-            items = outer.pop()
-            items.append(value)
-        elif kind is yaml.SequenceEndEvent:
-            value, items = items, outer.pop()
-            items.append(value)
-        elif kind is yaml.AliasEvent or (kind is yaml.DocumentStartEvent and items):
-            raise _NotPlainError
-    return items[0] if items else None
-
-
-def _scalar(loader: yaml.CSafeLoader, text: str) -> Any:
-    tag = loader.resolve(yaml.ScalarNode, text, (True, False))
-    if tag == loader.DEFAULT_SCALAR_TAG:
-        return text
-    if tag not in loader.yaml_constructors:  # such as `<<`
-        raise _NotPlainError
-    return loader.construct_object(yaml.ScalarNode(tag, text))
-
-
 def _check_size(text: str, path: str) -> None:
     """libyaml crashes the process on deep nesting, and a few aliases can stand for billions."""
     size = aliased = 0
@@ -163,8 +125,8 @@ def _check_size(text: str, path: str) -> None:
             raise SqlmagicError(f"This YAML is past the limit of {limit}.", place)
 
 
-def _repeated_keys(text: str, path: str) -> Iterator[SqlmagicError]:
-    pending, seen = [yaml.compose(text, yaml.CSafeLoader)], set()
+def _repeated_keys(document: yaml.Node, path: str) -> Iterator[SqlmagicError]:
+    pending, seen = [document], set()
     for node in pending:
         if id(node) in seen:
             continue
