@@ -112,13 +112,13 @@ class Row:
     end: int  # The offset in the file's text at which the next row starts.
 
     @cached_property
-    def unquoted_text(self) -> str:
-        """The row without its quoted values."""
-        return re.sub(self.file.quoted_value, "", self.text) if '"' in self.text else self.text
+    def width(self) -> int:
+        bare = re.sub(self.file.quoted_value, "", self.text) if '"' in self.text else self.text
+        return bare.count(self.file.delimiter) + 1
 
     @property
-    def width(self) -> int:
-        return self.unquoted_text.count(self.file.delimiter) + 1
+    def is_all_quoted(self) -> bool:
+        return len(re.findall(self.file.quoted_value, self.text)) == self.width
 
     @property
     def is_blank(self) -> bool:

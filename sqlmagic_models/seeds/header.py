@@ -9,7 +9,7 @@ from sqlmagic_models.seeds.csv_file import CsvFile, Row
 
 DELIMITERS = ",;\t|"
 _ROWS_SAMPLED = 30
-_NUMBER_OR_DATE = re.compile(r"\s*(?:[-+]?[.,]?\d[-\d.,:/ TZ]*+|true|false)", re.IGNORECASE)
+_NUMBER_OR_DATE = re.compile(r"[-+]?[.,]?\d[-\d.,:/ TZ]*+|true|false", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def _count_titles(rows: list[Row], is_guessed: bool) -> int:
         follows_blank_line = row.line > rows[index - 1].line + 1
         heads_numbers = any(
             any(column) and all(_NUMBER_OR_DATE.fullmatch(value) for value in column if value)
-            for column in zip(*(each.values for each in below), strict=False)
+            for column in zip(*(map(str.strip, each.values) for each in below), strict=False)
         )
         # One word over guessed delimiters could also be the header of a single column.
         reads_as_title = widest == 1 and not (is_guessed and "".join(first.filled).isidentifier())

@@ -11,6 +11,7 @@ from sqlmagic_models.seeds.arrays import (
     Typed,
     all_match,
     any_holds,
+    equals,
     first_row,
     longest,
     map_distinct,
@@ -30,6 +31,9 @@ _NUMERIC_DIGITS = 38  # DuckDB's limit.
 
 
 def infer_number(values: pa.Array) -> Typed | None:
+    if not pc.ascii_is_decimal(values).false_count:  # Most are only digits, which need no pattern.
+        is_code = pc.starts_with(values, "0").true_count > equals(values, "0").true_count
+        return None if is_code else _exact_type(values)
     if not all_match(values, f"{_FINITE}|{_NOT_FINITE}"):
         return None
     if any_holds(values, "+"):

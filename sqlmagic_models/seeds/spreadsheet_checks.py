@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from functools import reduce
+from itertools import product
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,8 +31,8 @@ from sqlmagic_models.seeds.table import Table
 type Columns = Mapping[str, Typed]
 
 _TOTAL_WORD = (
-    r"(?i)\b(?:(?:sub|grand)?tota+l[es]?|sum|all|overall|(?:zwischen)?summe|somme|(?:ins)?gesamt\w*"
-    r"|(?:teil)?ergebnis)\b|[合小]計"
+    r"(?i)(?:\b|_)(?:(?:sub|grand)?tota+l[es]?|sum|all|overall|(?:zwischen)?summe|somme"
+    r"|(?:ins)?gesamt\w*|(?:teil)?ergebnis)(?:\b|_)|[合小]計"
 )
 _UNIT = (
     r"[(\[].+[)\]]|.*[$£€¥₹%°²³µ].*|\w{1,3}/\w{1,3}|in \w+|[kmc]?[gm]|m?[ls]|k?Wh?|[kMG]B"
@@ -109,15 +110,14 @@ def _check_totals(table: Table, columns: Columns) -> None:
 def _totals(columns: Columns) -> Iterator[tuple[str, int, str]]:
     """For each total: the column that marks it, its row, and the column that it adds up."""
     numbers = {name: column.values for name, column in columns.items() if _holds_numbers(column)}
+    if not numbers:
+        return
     # Rows with a label such as `Total` need to hold the sum of only one column.
-    for name, column in columns.items():
-        if numbers and is_type(column.type, TEXT_TYPE):
-            ends = pa.concat_arrays([column.values[:_ROWS_SEARCHED], column.values[-1:]])
-            if pc.match_substring_regex(ends, _TOTAL_WORD).true_count:
-                labelled = pc.match_substring_regex(column.values, _TOTAL_WORD)
-                for summed, values in numbers.items():
-                    if (row := _total_among(labelled, values, least=2)) is not None:
-                        yield name, row, summed
+    labels = {name: found for name, column in columns.items() if (found := _labelled(column))}
+    anywhere = [(next(iter(labels)), reduce(pc.or_, labels.values()))] if len(labels) > 1 else []
+    for (name, labelled), summed in product([*labels.items(), *anywhere], numbers):
+        if (row := _total_among(labelled, numbers[summed], least=2)) is not None:
+            yield name, row, summed
     # Other rows must hold sums in every column in which they have a number.
     name, first = next(iter(columns.items()))
     if first.values.null_count:
@@ -137,6 +137,15 @@ def _totals(columns: Columns) -> Iterator[tuple[str, int, str]]:
             yield name, row, next(iter(totals))
 
 
+def _labelled(column: Typed) -> pa.Array | None:
+    """Which rows have a word such as `Total`. None if none do."""
+    ends = pa.concat_arrays([column.values[:_ROWS_SEARCHED], column.values[-1:]])
+    if is_type(column.type, TEXT_TYPE) and pc.match_substring_regex(ends, _TOTAL_WORD).true_count:
+        found = pc.match_substring_regex(column.values, _TOTAL_WORD)
+        return pc.and_kleene(found, found.is_valid())
+    return None
+
+
 def _holds_numbers(column: Typed) -> bool:
     is_number = is_type(column.type, NUMBER_TYPE)
     return is_number and (not column.is_declared or all_match(column.values, r"-?\d+\.?\d*"))
@@ -144,7 +153,7 @@ def _holds_numbers(column: Typed) -> bool:
 
 def _total_among(marked: pa.Array, written: pa.Array, least: int) -> int | None:
     """A marked row that holds a total of the rows that are not marked."""
-    marked, values = pc.and_kleene(marked, marked.is_valid()), written.cast(pa.float64())
+    values, rounding = written.cast(pa.float64()), _ROUNDING * any_holds(written, ".")
     if not (rows := pc.indices_nonzero(pc.and_(marked, values.is_valid()))):
         return None
     first, last, others = rows[0].as_py(), rows[-1].as_py(), values.filter(pc.invert(marked))
@@ -153,8 +162,10 @@ def _total_among(marked: pa.Array, written: pa.Array, least: int) -> int | None:
         (first, values[first], others, least),  # a grand total at the top
         (first, pc.sum(values.take(rows)), others, max(least, 2 * len(rows))),  # one for each group
         (first, values[first], values[:first], 3),  # a subtotal of the first rows
+        (last, values[last], values[:last], 3),  # a total below a name such as `All Saints`
+        (first, values[first], values[first + 1 :], 3),  # a total above one
     ):
-        if _adds_up(parts, total.as_py(), count, _ROUNDING if any_holds(written, ".") else 0):
+        if _adds_up(parts, total.as_py(), count, rounding):
             return int(row)
     return None
 

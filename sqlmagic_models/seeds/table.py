@@ -79,7 +79,7 @@ def _read_columns(header: Header, body: CsvFile) -> list[pa.Array]:
             "and remove any lines above or below the table.",
         ) from None
     # A program that quotes every value has no other way to write NULL than "null".
-    if not any(row.unquoted_text.strip(file.delimiter) for row in (header.row, *header.sample)):
+    if all(row.is_all_quoted for row in (header.row, *header.sample)):
         return [null_where(is_null_word(column), column) for column in columns]
     return columns
 
@@ -88,8 +88,8 @@ def _column_names(table: Table, columns: list[pa.Array]) -> dict[str, int]:
     """Each name, with its position. Columns with no name and no values are left out."""
     header = table.header.row
     names = [name.strip() for name in header.values[: len(columns)]]
-    positions: dict[str, int] = {}
     numbers: dict[str, int] = {}
+    positions = {}
     for number, (name, column) in enumerate(zip_longest(names, columns), 1):
         if not name:
             if (row := first_row(pc.invert(_is_empty(column)))) is None:

@@ -71,6 +71,7 @@ def test_configured_delimiter(read, delimiter):
         ('a,b\n" ",\n , \nx,y\n', {"a": [" ", "x"], "b": [None, "y"]}),
         ('a, b\n1, " x, y"\n', {"a": ["1"], "b": [" x, y"]}),
         ('"a\nb",c\n1,2\n', {"a\nb": ["1"], "c": ["2"]}),
+        ('"a","b"\n"null",\n"x",\n', {"a": ["null", "x"], "b": [None, None]}),
         (",x\np,q\nr,1\n", {"a": ["p", "r"], "x": ["q", "1"]}),
         (",A\n0,q\n", {"a_": ["0"], "A": ["q"]}),
     ],
