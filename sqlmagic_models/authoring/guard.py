@@ -115,7 +115,10 @@ class Guard:
         )
         if is_old and not (origin is Origin.FRAME and was_promoted):
             return Decision(Verdict.OLDER, diff, code)
-        if code in allowed or (self.has_seen(held) if origin is Origin.CELL else was_promoted):
+        # In SQL, only `mv` edits, and a cell that would put back its old refs fails its checks.
+        is_sql = not self.path.endswith((".yml", ".yaml"))
+        is_seen = self.has_seen(held) or (is_sql and self.has_seen(self._before_commands(held)))
+        if code in allowed or (is_seen if origin is Origin.CELL else was_promoted):
             return Decision(Verdict.REPLACE, diff, code)
         label = f"{self.part} in {self.path}" if self.part else self.path
         replacing = f"replace it by adding --overwrite {','.join([*allowed, code])} to this cell."
@@ -126,6 +129,8 @@ class Guard:
                 hint=f"Use another name, or {replacing}",
             )
         cause = "was changed elsewhere" if steps else "exists, and was never loaded into a cell"
+        if self.has_seen(self._before_commands(held)):
+            cause = "has gained what `describe --save`, `mv`, `promote` or front matter wrote"
         raise SqlmagicError(
             f"{label} {cause}, so it was kept. This cell would change it so:\n{diff}",
             hint=f"Load it with `%model {self._name()}`, or {replacing}",
@@ -154,14 +159,15 @@ class Guard:
 
     def as_typed(self, held: str) -> str:
         """An entry as a cell last had it, if only `describe --save` has added to it since."""
+        typed = self._before_commands(version := version_of(held.encode()))
+        return held if typed == version else decode(self.history.content(typed), self.path)
+
+    def _before_commands(self, version: str) -> str:
+        """The version of which our own commands made this one, or else this one."""
         steps = self.history.steps()
-        if not steps or (steps[-1].action, steps[-1].version) != (
-            "edited",
-            version_of(held.encode()),
-        ):
-            return held
-        typed = [step.version for step in steps if step.action not in _UNSEEN]
-        return decode(self.history.content(typed[-1]), self.path) if typed else held
+        if not steps or steps[-1].version != version:
+            return version
+        return next((s.version for s in reversed(steps) if s.action != "edited"), version)
 
     def deeds(
         self, text: str, decision: Decision, overwrite: str | None, origin: Origin

@@ -137,16 +137,15 @@ def _save(call: Call, kind: str) -> Outcome:
     # For each file, the lines of it that are in the cell, and how much lower they are there.
     stretches = {path: (range(sys.maxsize), cell.count("\n") - text.count("\n"))}
     entry = None
-    if front_matter is not None:
+    if front_matter is not None and not is_old:
         entry = _entry_for(call, kind, path)
         whole = entry.with_front_matter(batch.text(entry.path), front_matter)
         kept = False
         if saves:
             about = _save_entry(call, batch, entry, whole)
             said.append(_what_happened_to(entry, about))
-            kept = about.verdict is Verdict.OLDER
+            kept, whole = about.verdict is Verdict.OLDER, batch.text(entry.path)
         if not kept:
-            whole = batch.text(entry.path) if saves else whole
             unsaved[entry.path] = decode(whole.encode(), entry.path)
             first, rule = entry.line(whole), cell.count("\n", 0, cell.index("---")) + 1
             stretches[entry.path] = range(first, first + front_matter.count("\n") + 1), rule - first

@@ -32,6 +32,8 @@ from sqlmagic_models.commands.outcomes import Listing, Loaded, Outcome
 from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.nodes import MODEL
 from sqlmagic_models.parsing.files import decode
+from sqlmagic_models.parsing.packages import root_name
+from sqlmagic_models.parsing.references import referable
 from sqlmagic_models.storage import STATE_FOLDER, read_editable
 
 
@@ -83,6 +85,7 @@ def undo(call: Call) -> Outcome:
     try:
         record_id = undo_together(root, batch, name)
         is_foreign = not record_id and undo_alone(root, batch, _file_with_history(call)[1])
+        _refuse_namesakes(call, batch)
     except SqlmagicError as error:
         if may_undo:
             raise
@@ -107,6 +110,14 @@ def undo(call: Call) -> Outcome:
         version = version_of(replaced)[:SHORT_HASH]
         call.say(f"To get back what it replaced: %model {call['name']} --version {version}")
     return Outcome()
+
+
+def _refuse_namesakes(call: Call, batch: Batch) -> None:
+    """The name that a move set free may have been used again."""
+    for name in (stem_of(path) for path in batch.changed if batch.is_new(path)):
+        node = referable(call.inputs, root_name(call.inputs), name)
+        if node and node.file not in batch.changed:
+            raise SqlmagicError(f"'{name}' is now the name of {node.file}, so it cannot come back.")
 
 
 def _note_restored_entry(call: Call, batch: Batch, name: str) -> None:

@@ -151,6 +151,28 @@ def test_a_folder_of_the_same_name_keeps_its_configs(duck):
     assert duck.relations() == {"main.new": "table", "main.inner": "table"}
 
 
+def test_a_move_is_not_undone_if_its_old_name_was_used_again(duck):
+    duck.project.model("old", "select 1")
+    duck.project.mv("old", "new")
+    duck.project.model("other/old", "select 2")
+    before = contents(duck)
+    with pytest.raises(SqlmagicError, match=r"now the name of models/other/old\.sql"):
+        duck.project.undo("new")
+    assert contents(duck) == before
+
+
+def test_a_move_does_not_count_as_an_edit_made_elsewhere_or_hide_one(duck):
+    duck.project.model("old", "select 1 as id")
+    for name in ("mine", "theirs"):
+        duck.project.model(name, "from {{ ref('old') }}")
+    duck.models(theirs="from {{ ref('old') }} limit 1")
+    duck.project.mv("old", "new")
+    duck.project.model("mine", edit := "select id from {{ ref('new') }}")
+    assert contents(duck)["models/mine.sql"] == edit
+    with pytest.raises(SqlmagicError, match="was changed elsewhere"):
+        duck.project.model("theirs", edit)
+
+
 def test_a_ref_in_vars_yml_follows(duck):
     duck.models(old="select 1 as id")
     duck.project.save("yaml", "vars.yml", "vars: {table: \"{{ ref('old') }}\"}\n")

@@ -163,7 +163,7 @@ class Notebook:
         """A teammate runs all cells, and takes over."""
         git(self.root, "add", "--all")
         git(self.root, "commit", "--quiet", "--allow-empty", "--message", "Work")
-        git(self.root, "clone", "--quiet", ".", copy := self.root.with_name(f"at_{self.clock}"))
+        git(self.root, "clone", "--quiet", ".", copy := self.root.with_name(f"{self.root.name}+"))
         self.root = copy
         assert not (copy / ".sqlmagic").exists()
         self.restart()
