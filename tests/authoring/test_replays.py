@@ -35,6 +35,8 @@ class Notebook:
         self.project = Project(root)
         # The steps whose text was written in another editor.
         self.outside = set()
+        # The files as they were before the latest --overwrite.
+        self.overwritten = {}
 
     def files(self):
         tops = ("models", "seeds", ".sqlmagic-ledger")
@@ -82,6 +84,7 @@ class Notebook:
         if codes and self.rng.random() < 0.4:
             forced = (verb, arguments, cell[2] | {"overwrite": ",".join(codes)})
             self.log.append(forced)
+            self.overwritten = self.files()
             with suppress(SqlmagicError):
                 self.run(forced)
                 cell, is_kept = forced, True
@@ -135,6 +138,13 @@ class Notebook:
             path = self.rng.choice(models)
             path.write_text(re.sub(r"\d+", str(self.clock), path.read_text(), count=1))
 
+    def revert_outside(self):
+        """As `git checkout` would, so that a file again has the hash that a cell names."""
+        for path in self.models():
+            text = self.overwritten.get(path.relative_to(self.root).as_posix())
+            if text and "ref(" not in text:
+                path.write_text(text)
+
     def delete_outside(self):
         read = " ".join(self.files().values())
         if unread := [path for path in self.models() if f"ref('{path.stem}')" not in read]:
@@ -187,6 +197,7 @@ class Notebook:
             self.restart: 2,
             self.run_all: 1.5,
             self.clone: 0.5,
+            self.revert_outside: 2,
         }
         self.clock += 1
         (act,) = self.rng.choices(list(weights), list(weights.values()))
