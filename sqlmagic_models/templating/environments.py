@@ -98,6 +98,10 @@ def strict_about(names: Collection[str]) -> jinja2.Environment:
             self._refuse()
             return iter(())
 
+        def __len__(self) -> int:
+            self._refuse()
+            return 0
+
     environment = copy.copy(SQL)
     environment.undefined = Watched
     return environment

@@ -24,6 +24,7 @@ def refusal(action, *args, **options):
         "where 'x' = '{{ 'a' ~ origin }}'",
         "where 'x' in ('{{ origin | join(',') }}')",
         "where true {% for each in origin %} and false {% endfor %}",
+        "where true {% for n in range(origin | length) %} and false {% endfor %}",
         "where 'x' = {{ dbt.string_literal(origin) }}",
         "where 'x' = {{ quoted(origin) }}",
         "where 'x' = '{{ target.origin }}'",
