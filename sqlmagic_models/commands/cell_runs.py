@@ -130,7 +130,8 @@ def _check_next_run(call: Call, node: Node) -> None:
     except SqlmagicError as error:
         raise error.changed(
             message=f"The next incremental run would fail: {error.message}",
-            hint=error.hint or "If it needs a column that the built table lacks, add --build --full-refresh.",
+            hint=error.hint
+            or "If it needs a column that the built table lacks, add --build --full-refresh.",
         ) from None
 
 
