@@ -36,13 +36,13 @@ _DATA = (Rows, Listing, Code)
 
 def output_for(
     screen: Screen, verb: Verb, given: Mapping[str, Any], workspace: Workspace
-) -> Lines | Rich:
+) -> TextOutput | CardOutput:
     if screen.is_terminal or verb.name in _NARRATED:
-        return Lines(screen)
-    return Rich(screen, "build" if verb.takes_cell else verb.name, given, workspace)
+        return TextOutput(screen)
+    return CardOutput(screen, "build" if verb.takes_cell else verb.name, given, workspace)
 
 
-class Lines(ProgressLines):
+class TextOutput(ProgressLines):
     def __init__(self, screen: Screen) -> None:
         super().__init__(print)
         self._screen = screen
@@ -57,8 +57,8 @@ class Lines(ProgressLines):
         return value
 
 
-class Rich:
-    """A listener, which gathers all that a command shows into one card."""
+class CardOutput:
+    """An event listener that gathers all that a command shows into one card."""
 
     def __init__(
         self, screen: Screen, title: str, given: Mapping[str, Any], workspace: Workspace
@@ -76,8 +76,8 @@ class Rich:
             self._watch(event)
 
     def _begin(self, tally: Tally) -> Paint | None:
-        if len(tally.nodes) > 1 and (stage := self._screen.stage):
-            self._widget = stage.run_widget(self._workspace, self._given, tally)
+        if len(tally.nodes) > 1 and (manager := self._screen.widget_manager):
+            self._widget = manager.run_widget(self._workspace, self._given, tally)
             return self._widget.paint
         if not self._screen.is_watched:
             return None
@@ -97,12 +97,12 @@ class Rich:
                 tally(NodeFinished(result))
         parts = list(_parts(outcome, value)) if is_shown else []
         if tally.began or tally.results or parts or has_diff(tally.notes):
-            self._settle(tally, parts)
+            self._show_outcome(tally, parts)
         else:
             for note in tally.notes:
                 print(note)
-        if isinstance(outcome, Drawn) and (stage := self._screen.stage):
-            value = stage.dag_widget(self._workspace, self._given, outcome)
+        if isinstance(outcome, Drawn) and (manager := self._screen.widget_manager):
+            value = manager.dag_widget(self._workspace, self._given, outcome)
         if fate is Fate.DROPPED and isinstance(outcome, _PICTURES):
             display(value)
         if is_last and (parts or isinstance(outcome, Report | Served)):
@@ -111,14 +111,14 @@ class Rich:
             outcome.error = _brief(outcome.error)
         return value
 
-    def _settle(self, tally: Tally, parts: list[cards.Part]) -> None:
+    def _show_outcome(self, tally: Tally, parts: list[cards.Part]) -> None:
         graph = Graph.of_run(tally.manifest, tally.nodes) if tally.manifest else None
         card = cards.command_card(tally, parts, graph)
         is_clickable = graph or any(map(has_rows, tally.results.values()))
-        if is_clickable and not self._widget and (stage := self._screen.stage):
+        if is_clickable and not self._widget and (manager := self._screen.widget_manager):
             place, self._still = self._still, None
-            self._widget = stage.run_widget(self._workspace, self._given, tally, place)
-        self._show(card, self._widget and self._widget.settle(tally, card, graph))
+            self._widget = manager.run_widget(self._workspace, self._given, tally, place)
+        self._show(card, self._widget and self._widget.show_outcome(tally, card, graph))
         self._screen.follow(self._workspace, tally)
 
     def _show(self, card: cards.Card, widget: str | None = None) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sqlmagic_models.notebook.widgets import Stage
+    from sqlmagic_models.notebook.widgets import WidgetManager
     from sqlmagic_models.views.tally import Tally
     from sqlmagic_models.workspace import Workspace
 
@@ -13,7 +13,7 @@ class Screen:
     def __init__(self, shell: Any, wants_widgets: Callable[[], bool | None]) -> None:
         self.shell = shell
         self._wants_widgets = wants_widgets
-        self._stage: Stage | None = None
+        self._manager: WidgetManager | None = None
         self._printers: list[tuple[dict[int, Any], object]] = []
         shell.events.register("post_run_cell", self._forget_printers)
 
@@ -28,19 +28,19 @@ class Screen:
         return bool(request.get("content", {}).get("allow_stdin", True))
 
     @property
-    def stage(self) -> Stage | None:
-        """None if widgets are off."""
+    def widget_manager(self) -> WidgetManager | None:
+        """This kernel's widgets, or None if they are turned off."""
         wanted = self._wants_widgets()
         if not (self.is_watched if wanted is None else wanted):
             return None
-        from sqlmagic_models.notebook.widgets import Stage
+        from sqlmagic_models.notebook.widgets import WidgetManager
 
-        self._stage = self._stage or Stage(self.shell)
-        return self._stage
+        self._manager = self._manager or WidgetManager(self.shell)
+        return self._manager
 
     def follow(self, workspace: Workspace, tally: Tally) -> None:
-        if self._stage:
-            self._stage.follow(workspace, tally, tally.marks())
+        if self._manager:
+            self._manager.follow(workspace, tally, tally.marks())
 
     def pass_over(self, value: object, stand_in: str = "") -> None:
         """The cell's `value` has been shown, so IPython is not to show it again.

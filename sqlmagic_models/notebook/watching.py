@@ -10,14 +10,14 @@ from sqlmagic_models.views.tally import Tally
 
 # The browser often shares the machine, so the longer a run has gone on, the less it is painted.
 _SHORTEST_PAUSE, _LONG_PAUSE = 0.25, 1.0
-# A pause is this many times as long as the painting before it, and so is the run's share.
+# A pause lasts at least this many times as long as the painting before it.
 _PAUSE_FACTOR = 60
 
 Paint = Callable[[Tally], None]
 
 
 class Watch:
-    """A listener. At the first run, `begin` gives what is to paint it, or None."""
+    """An event listener. When the first run starts, `begin` may return a function to paint it."""
 
     def __init__(self, tally: Tally, begin: Callable[[Tally], Paint | None]) -> None:
         self._tally, self._begin = tally, begin

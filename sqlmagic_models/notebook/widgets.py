@@ -36,8 +36,8 @@ class Assets(Widget):  # type: ignore[misc]
     scheme = Unicode().tag(sync=True)
 
 
-class Stage:
-    """A kernel's open widgets."""
+class WidgetManager:
+    """Makes a kernel's widgets, and closes the oldest when too many are open."""
 
     def __init__(self, shell: Any) -> None:
         self.shell = shell
@@ -61,7 +61,7 @@ class Stage:
         widget.redraw(drawn)
         return widget
 
-    def admit(self, widget: LiveWidget) -> None:
+    def register(self, widget: LiveWidget) -> None:
         self._open = [*(each for each in self._open if each.comm), widget]
         if len(self._open) > OPEN_WIDGETS:
             # A loop of runs should not cost the graph that is watching them.
@@ -80,7 +80,7 @@ class Stage:
     def assets(self) -> Assets:
         if self._assets is None or self._assets.comm is None:
             self._assets = Assets(
-                script=f"{assets.script('widget.js')}export default exported;",
+                script=assets.script("widget"),
                 styles=assets.styles(*_SHEETS),
                 scheme=assets.styles("scheme"),
             )
@@ -88,9 +88,9 @@ class Stage:
 
 
 class LiveWidget(AnyWidget):  # type: ignore[misc]
-    """`static/widget.js` shows its state: HTML, with maybe a graph between `head` and `body`."""
+    """HTML, with maybe a graph between `head` and `body`. web/src/widget/widget.ts shows it."""
 
-    _esm = assets.read("loader.js")
+    _esm = assets.script("loader")
     assets = Instance(Assets).tag(sync=True, **widget_serialization)
     # Its still copy is marked with this.
     key = Unicode().tag(sync=True)
@@ -102,18 +102,18 @@ class LiveWidget(AnyWidget):  # type: ignore[misc]
     is_dag = Bool(False).tag(sync=True)
 
     def __init__(
-        self, stage: Stage, workspace: Workspace, given: Mapping[str, Any], target: str
+        self, manager: WidgetManager, workspace: Workspace, given: Mapping[str, Any], target: str
     ) -> None:
         self._handles: list[DisplayHandle] = []
         self._graph: Graph | None = None
-        super().__init__(assets=stage.assets, key=uuid.uuid4().hex)
-        self._stage = stage
-        self.requests = Requests(stage.shell, workspace, given, target, self)
+        super().__init__(assets=manager.assets, key=uuid.uuid4().hex)
+        self._manager = manager
+        self.requests = Requests(manager.shell, workspace, given, target, self)
         self.on_msg(lambda _, request, buffers: self.requests.take(request))
-        stage.admit(self)
+        manager.register(self)
 
     def show(self, place: DisplayHandle | None = None) -> None:
-        """In a new output, or in `place`."""
+        """Displays the widget in a new output, or in `place`."""
         view = {"application/vnd.jupyter.widget-view+json": self.get_view_spec()}
         if place:
             place.update(_NOTHING | view, raw=True)
@@ -147,10 +147,10 @@ class RunWidget(LiveWidget):
         with self.hold_sync():
             self.head, self.body = cards.progress(tally, marks)
             self._draw(self._planned[1], marks)
-        self._stage.follow(self.requests.workspace, tally, marks)
+        self._manager.follow(self.requests.workspace, tally, marks)
 
-    def settle(self, tally: Tally, card: cards.Card, graph: Graph | None) -> str:
-        """Gives its key."""
+    def show_outcome(self, tally: Tally, card: cards.Card, graph: Graph | None) -> str:
+        """Shows the finished run, and returns the key for its still copy."""
         with self.hold_sync():
             self.head, self.body = card.head, card.body
             self._draw(graph, tally.marks())
@@ -175,10 +175,10 @@ class DagWidget(LiveWidget):
                 self._drawn.marks = merged
 
     def paint(self, tally: Tally) -> None:
-        """A run that one of its buttons began."""
+        """Shows a run that one of the panel's buttons began."""
         marks = tally.marks()
         self.body = "".join(cards.progress(tally, marks))
-        self._stage.follow(self.requests.workspace, tally, marks)
+        self._manager.follow(self.requests.workspace, tally, marks)
 
     def _ipython_display_(self) -> None:
         if self.comm:

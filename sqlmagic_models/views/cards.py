@@ -1,4 +1,4 @@
-"""One output, as HTML that needs no script and as plain text."""
+"""A card is one output of a cell, as HTML that needs no script and as plain text."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ from markupsafe import Markup
 
 from sqlmagic_models.views import runs
 from sqlmagic_models.views.assets import styles
-from sqlmagic_models.views.code import folded, highlighted
-from sqlmagic_models.views.drawing import drawing
+from sqlmagic_models.views.graph_image import graph_image
 from sqlmagic_models.views.graphs import Graph
+from sqlmagic_models.views.highlighting import highlighted
 from sqlmagic_models.views.legend import STALE, Mark, glyph
-from sqlmagic_models.views.markup import h, joined
+from sqlmagic_models.views.markup import folded, html, joined
 from sqlmagic_models.views.notes import latest, notes_html, prose
 from sqlmagic_models.views.tables import Table
 from sqlmagic_models.views.tally import Tally
@@ -34,16 +34,12 @@ class Card:
     sheets: tuple[str, ...] = ()
 
     def html(self, widget: str | None = None) -> str:
-        """With the key of a `widget`, it gives way to that for as long as the widget is live."""
+        """Given the key of a `widget`, this is its still copy, hidden while the widget is live."""
         sheets = ("scheme", "theme", "card", *self.sheets, *["still"] * bool(widget))
-        return h(
-            "div.sm.sm-card.tex2jax_ignore.mathjax_ignore",
-            h("style", Markup(styles(*sheets))),
-            self.head,
-            self.picture,
-            self.body,
-            data_still=widget,
-        )
+        classes = "sm sm-card tex2jax_ignore mathjax_ignore"
+        opening = t'<div class="{classes}"' + (t' data-still="{widget}">' if widget else t">")
+        style = t"<style>{Markup(styles(*sheets))}</style>"
+        return html(opening + t"{style}{self.head}{self.picture}{self.body}</div>")
 
     def bundle(self, widget: str | None = None) -> dict[str, str]:
         return {"text/plain": self.text, "text/html": str(self.html(widget))}
@@ -57,7 +53,7 @@ class Card:
 
 @dataclass(frozen=True)
 class Part:
-    """What a command gave, to go below what it said."""
+    """A command's result, such as rows or SQL, which goes below its messages in the card."""
 
     html: Markup
     text: str
@@ -72,14 +68,14 @@ def command_card(tally: Tally, parts: Sequence[Part] = (), graph: Graph | None =
     return Card(
         "\n".join(filter(None, [*texts, *(part.text for part in parts)])),
         *progress(tally, marks, *(part.html for part in parts)),
-        drawing(graph, marks) if graph else Markup(),
+        graph_image(graph, marks) if graph else Markup(),
         tuple(dict.fromkeys(sheets)),
     )
 
 
 def progress(tally: Tally, marks: Mapping[str, Mark], *below: Markup) -> tuple[Markup, Markup]:
     """The head and the body of a card."""
-    lines = marks and h("div.lines", runs.lines(tally, marks))
+    lines = marks and t'<div class="lines">{runs.lines(tally, marks)}</div>'
     return runs.heading(tally, marks), joined(notes_html(tally.notes), lines, below)
 
 
@@ -89,8 +85,10 @@ def graph_card(title: str, where: str, graph: Graph, marks: Mapping[str, Mark]) 
     size = f"{counted(len(graph.nodes), 'node')} · {where}"
     return Card(
         "\n".join([f"{title}: {size}", *lines[:_LINES_SHOWN], *more]),
-        head=h("div.top", h("strong", title), " ", h("span.end", size)),
-        picture=drawing(graph, marks),
+        head=html(
+            t'<div class="top"><strong>{title}</strong> <span class="end">{size}</span></div>'
+        ),
+        picture=graph_image(graph, marks),
     )
 
 
@@ -99,12 +97,12 @@ def table_part(table: Table) -> Part:
 
 
 def code_part(sql: str) -> Part:
-    return Part(highlighted(sql), sql, ("code",))
+    return Part(highlighted(sql, "sql"), sql, ("code",))
 
 
 def compiled_part(sql: str) -> Part:
     """Long SQL goes without colours: it is folded away, and the cell must be quick."""
-    code = highlighted(sql) if len(sql) <= _LONGEST_COLOURED else h("pre.code", sql, tabindex=0)
+    code = highlighted(sql, "sql", _LONGEST_COLOURED)
     return Part(folded("Compiled SQL", code), "", ("code",))
 
 
@@ -114,4 +112,4 @@ def outdated_part(names: Sequence[str]) -> Part:
         f"Now out of date downstream: {', '.join(names[:_NAMES_SHOWN])}{more}."
         " To catch up: %dbt run --changed"
     )
-    return Part(h("div.notes", h("p", glyph(STALE), " ", prose(text))), text)
+    return Part(html(t'<div class="notes"><p>{glyph(STALE)} {prose(text)}</p></div>'), text)

@@ -34,7 +34,7 @@ def tests_by_subject(manifest: Manifest) -> dict[str, list[Node]]:
 
 
 def name_of(node: Node) -> str:
-    """Its icon tells the kind, so the name need not."""
+    """A node's name without its resource type, which its icon already shows."""
     return node.label.removeprefix(f"{node.resource_type}:")
 
 
@@ -68,7 +68,7 @@ class Graph:
 
     @classmethod
     def of_run(cls, manifest: Manifest, keys: Collection[str]) -> Graph | None:
-        """With the ephemeral models that link its nodes. None if there is no link to draw."""
+        """A run's nodes and the ephemeral models between them, or None if they have no edge."""
         found, pending = dict.fromkeys(keys), list(keys)
         while pending:
             for parent in manifest.parents.get(pending.pop(), ()):
@@ -82,7 +82,7 @@ class Graph:
 
     @property
     def data(self) -> dict[str, Any]:
-        """What `static/graph.js` reads."""
+        """The `GraphData` of web/src/graph/graph.ts."""
         nodes = [
             [node.unique_id, name_of(node), kind, icon_of(kind), folder_of(node), parents]
             for node, parents in zip(self.nodes, self.parents, strict=True)
@@ -98,7 +98,7 @@ class Graph:
         ]
 
     def lines(self, marks: Mapping[str, Mark]) -> list[str]:
-        """Each node, with what it reads."""
+        """The graph as text: a line for each node, with the nodes that it reads."""
         lines = []
         for node, parents, (state, _, _, tests) in zip(
             self.nodes, self.parents, self.badges(marks), strict=True

@@ -8,10 +8,10 @@ from sqlmagic_models.nodes import Node
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.templating.macro import Macro
 from sqlmagic_models.views.cards import Card
-from sqlmagic_models.views.drawing import drawing
+from sqlmagic_models.views.graph_image import graph_image
 from sqlmagic_models.views.graphs import Graph, name_of
 from sqlmagic_models.views.legend import kind_of
-from sqlmagic_models.views.markup import h, joined
+from sqlmagic_models.views.markup import html, joined
 from sqlmagic_models.views.pages import Built, Pages, title
 
 _SHEETS = ("kinds", "code", "run", "page")
@@ -30,19 +30,21 @@ def node_card(pages: Pages, node: Node, built: Built, compiled: str | None, targ
         ),
         *graph.lines({}),
     ]
-    head = h("div.top", title(name_of(node), kind_of(node), node.file), h("span.end", target))
-    picture = drawing(graph, {}) if len(graph.nodes) > 1 else Markup()
+    heading = title(name_of(node), kind_of(node), node.file)
+    head = html(t'<div class="top">{heading}<span class="end">{target}</span></div>')
+    picture = graph_image(graph, {}) if len(graph.nodes) > 1 else Markup()
     return Card(pages.redact("\n".join(text)), head, _body(sections), picture, _SHEETS)
 
 
 def macro_card(pages: Pages, inputs: Inputs, macro: Macro) -> Card:
     sections = pages.macro(inputs, macro)
     text = f"{macro.name} (macro, {macro.file})\n{sections['About'].striptags()}\n{macro.text}"
-    head = h("div.top", title(macro.name, "macro", macro.file))
+    head = html(t'<div class="top">{title(macro.name, "macro", macro.file)}</div>')
     return Card(pages.redact(text), head, _body(sections), sheets=_SHEETS)
 
 
 def _body(sections: Mapping[str, Markup]) -> Markup:
     return joined(
-        h("section", name != "About" and h("h3", name), html) for name, html in sections.items()
+        t"<section>{name != 'About' and t'<h3>{name}</h3>'}{content}</section>"
+        for name, content in sections.items()
     )

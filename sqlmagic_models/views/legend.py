@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from sqlmagic_models import results
 from sqlmagic_models.nodes import MODEL, Node
-from sqlmagic_models.views.markup import h
+from sqlmagic_models.views.markup import html
 
 FAILED, WARNED, RUNNING, WAITING = "failed", "warned", "running", "waiting"
 SKIPPED, STALE, UNRUN, DONE = "skipped", "stale", "unrun", "done"
@@ -60,7 +60,7 @@ _STATE_OF = {
 
 
 class Mark(NamedTuple):
-    """Where a node stands, and a few words on that."""
+    """A node's state, with a few words such as how long it took."""
 
     state: str
     note: str = ""
@@ -81,7 +81,7 @@ def duration(seconds: float) -> str:
 
 
 def kind_of(node: Node) -> str:
-    """A model goes by its materialization."""
+    """A model's kind is its materialization; another node's is its resource type."""
     kind = node.materialized if node.resource_type == MODEL else node.resource_type
     return kind.replace("_", " ")
 
@@ -92,8 +92,9 @@ def icon_of(kind: str) -> str:
 
 def glyph(state: str) -> Markup:
     symbol, words = STATES[state]
-    return h(f"span.mark.is-{state}", symbol, role="img", aria_label=words)
+    return html(t'<span class="mark is-{state}" role="img" aria-label="{words}">{symbol}</span>')
 
 
 def icon(name: str) -> Markup:
-    return h(f"span.icon.kind-{name}", h("svg", h("path", d=ICONS[name]), viewBox="0 0 16 16"))
+    svg = t'<svg viewBox="0 0 16 16"><path d="{ICONS[name]}"></path></svg>'
+    return html(t'<span class="icon kind-{name}">{svg}</span>')

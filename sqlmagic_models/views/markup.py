@@ -1,8 +1,9 @@
-"""Building HTML in which text stays text: only what `h` made is taken for markup."""
+"""Building HTML in which text stays text: only a t-string's own words are taken for markup."""
 
 import re
 from collections.abc import Callable, Iterable
 from html import escape, unescape
+from string.templatelib import Template
 
 from markupsafe import Markup
 
@@ -11,35 +12,37 @@ _TAG = re.compile("(<[^>]*>)")
 _WORDED_ATTRIBUTE = re.compile(r' (title|href|src|alt)="([^"]*)"')
 
 
-def h(element: str, *children: object, **attributes: object) -> Markup:
-    """`h("p.note.dim", text, data_id=1)`. An attribute that is None or False is left out."""
-    name, *classes = element.split(".")
-    written = f' class="{" ".join(classes)}"' if classes else ""
-    for key, value in attributes.items():
-        if value is not None and value is not False:
-            written += f' {key.replace("_", "-")}="{"" if value is True else escape(str(value))}"'
-    ending = "" if name in ("img", "link", "meta") else f"</{name}>"
-    return Markup(f"<{name}{written}>{_flat(children)}{ending}")
+def html(template: Template) -> Markup:
+    """Escapes what a t-string interpolates. An attribute's value must be in double quotes.
+
+    Between tags, `Markup` and other t-strings stay markup, the items of an iterable are joined, and
+    None and False are left out.
+    """
+    return Markup(_flat(template))
 
 
 def joined(*children: object) -> Markup:
     return Markup(_flat(children))
 
 
-def spaced(children: Iterable[object], between: str = " ") -> Markup:
-    """With real spaces, since GitHub shows a notebook's HTML without its styles."""
-    return Markup(between.join(filter(None, map(_flat, children))))
+def folded(title: str, content: object) -> Markup:
+    return html(t'<details class="fold"><summary>{title}</summary>{content}</details>')
 
 
-def reworded(markup: Markup, reword: Callable[[str], str]) -> Markup:
-    """With `reword` applied to what it says, as that reads once unescaped, and to no tag."""
+def spaced(children: Iterable[object]) -> Markup:
+    """Joins with real spaces, since GitHub shows a notebook's HTML without its styles."""
+    return Markup(" ".join(filter(None, map(_flat, children))))
+
+
+def rewritten(markup: Markup, rewrite: Callable[[str], str]) -> Markup:
+    """Applies `rewrite` to the unescaped text of `markup`, and leaves its tags as they are."""
 
     def attribute(found: re.Match[str]) -> str:
-        return f' {found[1]}="{escape(reword(unescape(found[2])))}"'
+        return f' {found[1]}="{escape(rewrite(unescape(found[2])))}"'
 
     return Markup(
         "".join(
-            _WORDED_ATTRIBUTE.sub(attribute, part) if n % 2 else _flat(reword(unescape(part)))
+            _WORDED_ATTRIBUTE.sub(attribute, part) if n % 2 else _flat(rewrite(unescape(part)))
             for n, part in enumerate(_TAG.split(str(markup)))
         )
     )
@@ -50,6 +53,14 @@ def _flat(child: object) -> str:
         return str(child)
     if isinstance(child, str):
         return escape(child, quote=False)
+    if isinstance(child, Template):
+        text, in_tag = child.strings[0], False
+        for before, value, after in zip(
+            child.strings, child.values, child.strings[1:], strict=False
+        ):
+            in_tag = before.rfind("<") > before.rfind(">") or (in_tag and ">" not in before)
+            text += (escape(str(value)) if in_tag else _flat(value)) + after
+        return text
     if isinstance(child, Iterable):
         return "".join(map(_flat, child))
     return "" if child is None or child is False else escape(str(child), quote=False)

@@ -1,13 +1,13 @@
-"""What a command says along the way, with its diffs, paths and commands set apart."""
+"""A command's messages as HTML, with their diffs, paths and commands set apart."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from markupsafe import Markup
 
 from sqlmagic_models.events import Message
 from sqlmagic_models.views.legend import WARNED, glyph
-from sqlmagic_models.views.markup import h, joined
+from sqlmagic_models.views.markup import html, joined
 
 _MOST = 200
 _LONGEST_PROSE = 3  # lines
@@ -30,32 +30,30 @@ def latest(notes: Sequence[Message]) -> list[Message]:
 
 
 def notes_html(notes: Sequence[Message]) -> Markup:
-    return h("div.notes", map(_note, latest(notes))) if notes else Markup()
+    shown = map(_note, latest(notes))
+    return html(t'<div class="notes">{shown}</div>') if notes else Markup()
 
 
-def _note(note: Message) -> Markup:
+def _note(note: Message) -> object:
     if note.level == "warn":
-        return h("p.warning", glyph(WARNED), " ", prose(note.text))
+        return t'<p class="warning">{glyph(WARNED)} {prose(note.text)}</p>'
     first, _, rest = note.text.partition("\n")
     if note.level == "print":
-        return h("pre", note.text)
+        return t"<pre>{note.text}</pre>"
     if rest.count("\n") >= _LONGEST_PROSE and not has_diff([note]):  # a file, a table, some SQL
-        return joined(h("p", prose(first)), h("pre", rest))
+        return t"<p>{prose(first)}</p><pre>{rest}</pre>"
     parts = enumerate(_DIFF.split(note.text))
-    return joined(_diff(part) if n % 2 else h("p", prose(part)) for n, part in parts if part)
+    return (_diff(part) if n % 2 else t"<p>{prose(part)}</p>" for n, part in parts if part)
 
 
 def _diff(diff: str) -> Markup:
-    lines = (h(_DIFF_ELEMENTS.get(line[0], "span"), line, "\n") for line in diff.split("\n"))
-    return h("pre.diff", lines)
+    lines = ((_DIFF_ELEMENTS.get(line[0], "span"), line) for line in diff.split("\n"))
+    marked = (t"<{element}>{line}\n</{element}>" for element, line in lines)
+    return html(t'<pre class="diff">{marked}</pre>')
 
 
 def prose(text: str) -> Markup:
-    def pieces() -> Iterator[object]:
-        end = 0
-        for found in _LITERAL.finditer(text):
-            yield text[end : found.start()], h("code", found[found.lastindex or 0])
-            end = found.end()
-        yield text[end:]
-
-    return joined(pieces())
+    """Sets the commands, paths and words between backticks in `text` as code."""
+    # Splitting gives the text before each match, and then the match's three groups.
+    parts = enumerate(_LITERAL.split(text))
+    return joined(t"<code>{part}</code>" if n % 4 else part for n, part in parts if part)

@@ -1,4 +1,4 @@
-"""What there is to say of a node or a macro, for the graph's panel, `docs NAME` and the site."""
+"""The documentation of a node or a macro, for the graph's panel, `docs NAME` and the site."""
 
 import contextlib
 import functools
@@ -18,8 +18,8 @@ from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.properties import entries_named, rendered_entry
 from sqlmagic_models.results import FAIL, WARN
 from sqlmagic_models.templating.macro import Macro
-from sqlmagic_models.views.code import folded, highlighted
 from sqlmagic_models.views.graphs import name_of, tests_by_subject
+from sqlmagic_models.views.highlighting import Language, highlighted
 from sqlmagic_models.views.legend import (
     FAILED,
     STATES,
@@ -31,7 +31,7 @@ from sqlmagic_models.views.legend import (
     kind_of,
     state_of,
 )
-from sqlmagic_models.views.markup import h, joined, reworded, spaced
+from sqlmagic_models.views.markup import folded, html, joined, rewritten, spaced
 from sqlmagic_models.views.notes import prose
 from sqlmagic_models.views.runs import error_html, failing_test
 
@@ -56,15 +56,12 @@ def _renderer() -> MarkdownIt:
 
 
 def aside(text: str) -> Markup:
-    return h("p.aside", prose(text))
+    return html(t'<p class="aside">{prose(text)}</p>')
 
 
 def title(name: str, kind: str, path: str) -> Markup:
-    return h(
-        "div.title",
-        icon(icon_of(kind)),
-        h("div", h("h2", name), h("small", kind, " · ", h("code", path))),
-    )
+    words = t"<div><h2>{name}</h2><small>{kind} · <code>{path}</code></small></div>"
+    return html(t'<div class="title">{icon(icon_of(kind))}{words}</div>')
 
 
 @dataclass
@@ -85,22 +82,22 @@ class Pages:
                     self._children.setdefault(used, []).append(node)
 
     def markdown(self, text: object) -> Markup:
-        """Masked first, as is code, since markup could come to lie within a secret."""
-        html = text and _renderer().render(self.redact(str(text)))
-        return h("div.prose", Markup(html)) if html else Markup()
+        """Secrets are masked before rendering, which could put a tag in the middle of one."""
+        rendered = Markup(_renderer().render(self.redact(str(text or ""))))
+        return rendered and html(t'<div class="prose">{rendered}</div>')
 
-    def _highlighted(self, text: str, *, is_python: bool = False) -> Markup:
-        return highlighted(self.redact(text), is_python=is_python)
+    def _highlighted(self, text: str, language: Language = "sql+jinja") -> Markup:
+        return highlighted(self.redact(text), language)
 
     def _masked(self, *parts: object) -> Markup:
-        return reworded(joined(parts), self.redact) if self.redact.has_secrets else joined(parts)
+        return rewritten(joined(parts), self.redact) if self.redact.has_secrets else joined(parts)
 
     def parents(self, node: Node) -> list[Node]:
         nodes = self.manifest.nodes
         return [nodes[key] for key in self.manifest.parents[node.unique_id] if key in nodes]
 
     def children(self, key: str) -> list[Node]:
-        """What reads this node or calls this macro, less tests."""
+        """The nodes, other than tests, that read this node or call this macro."""
         return self._children.get(key, [])
 
     def sections(self, node: Node, built: Built, compiled: str | None) -> dict[str, Markup]:
@@ -116,9 +113,9 @@ class Pages:
         failure = str(node.problem) if node.problem and self.verdicts is not None else failure
         facts: dict[str, object] = {
             "Last run": verdict and _last_run(verdict),
-            "Relation": node.has_relation and h("code", str(node.relation)),
+            "Relation": node.has_relation and t"<code>{str(node.relation)}</code>",
             "Package": node.package != self.manifest.name and node.package,
-            "Tags": spaced(h("span.tag", tag) for tag in node.tags),
+            "Tags": spaced(t'<span class="tag">{tag}</span>' for tag in node.tags),
             **_facts(node.config, _CONFIGS),
             **_facts(properties, _PROPERTIES if node.resource_type in (SOURCE, EXPOSURE) else ()),
             "Link": properties.get("url") and self.markdown(f"<{properties['url']}>"),
@@ -127,7 +124,7 @@ class Pages:
             "Read by": _links(self.children(node.unique_id)),
         }
         return self._masked(
-            failure and h("div.why", error_html(failure)),
+            failure and t'<div class="why">{error_html(failure)}</div>',
             self.markdown(properties.get("description")) or aside("No description."),
             self.markdown(properties.get("source_description")),
             _definitions(facts),
@@ -153,38 +150,35 @@ class Pages:
                 if test.test and str(test.test.column_name).strip('"`').lower() == name.lower()
             )
             rows.append(
-                h(
-                    "tr",
-                    h("td", h("code.column", name)),
-                    h("td", h("small", kind)),
-                    h("td", self.markdown(description)),
-                    h("td", spaced(tests)),
-                )
+                t'<tr><td><code class="column">{name}</code></td><td><small>{kind}</small></td>'
+                t"<td>{self.markdown(description)}</td><td>{spaced(tests)}</td></tr>"
             )
         if not rows:
             return aside("No columns are known: it is not built, and its YAML lists none.")
-        heads = (h("th", head) for head in ("Column", "Type", "Description", "Tests"))
-        return self._masked(h("table.columns", h("thead", h("tr", heads)), h("tbody", rows)))
+        heads = (t"<th>{head}</th>" for head in ("Column", "Type", "Description", "Tests"))
+        return self._masked(
+            t'<table class="columns"><thead><tr>{heads}</tr></thead><tbody>{rows}</tbody></table>'
+        )
 
     def tests(self, node: Node) -> Markup:
         order = list(STATES)
         tests = self._tests.get(node.unique_id, ())
         ranked = sorted(tests, key=lambda test: order.index(self._state(test)))
         return self._masked(
-            h("div.lines", map(self._test, ranked)) if tests else aside("No tests.")
+            t'<div class="lines">{map(self._test, ranked)}</div>' if tests else aside("No tests.")
         )
 
     def code(self, node: Node, compiled: str | None) -> Markup:
-        source = self._highlighted(node.raw_code, is_python=node.is_python)
+        source = self._highlighted(node.raw_code, "python" if node.is_python else "sql+jinja")
         if not compiled or compiled.strip() == node.raw_code.strip():
             return source
-        return joined(source, folded("Compiled SQL", self._highlighted(compiled)))
+        return joined(source, folded("Compiled SQL", self._highlighted(compiled, "sql")))
 
     def macro(self, inputs: Inputs, macro: Macro) -> dict[str, Markup]:
         properties = macro_properties(inputs, macro)
         arguments = {
             str(each.get("name")): joined(
-                h("small", each.get("type")), self.markdown(each.get("description"))
+                t"<small>{each.get('type')}</small>", self.markdown(each.get("description"))
             )
             for each in properties.get("arguments") or ()
             if isinstance(each, dict)
@@ -204,7 +198,8 @@ class Pages:
         assert test.test
         state = self._state(test)
         symbol = "" if state == UNRUN else f"{STATES[state][0]} "
-        return h(f"span.chip.is-{state}", symbol, test.test.name, title=_arguments(test))
+        words, arguments = symbol + test.test.name, _arguments(test)
+        return html(t'<span class="chip is-{state}" title="{arguments}">{words}</span>')
 
     def _test(self, test: Node) -> Markup:
         verdict = self.verdicts and self.verdicts.get(test.unique_id)
@@ -215,17 +210,20 @@ class Pages:
         line = spaced(
             [
                 self.verdicts is not None and glyph(self._state(test)),
-                h("strong", name, title=test.name),
-                h("small", subject),
-                h("span.said", said.partition("\n")[0], title=said),
+                t'<strong title="{test.name}">{name}</strong>',
+                t"<small>{subject}</small>",
+                t'<span class="said" title="{said}">{said.partition("\n")[0]}</span>',
             ]
         )
         if verdict and verdict.status in (FAIL, WARN):
-            return failing_test(test, h("summary.line", line), self.named_target)
+            return failing_test(test, line, self.named_target)
         sql = not test.test and test.raw_code and self._highlighted(test.raw_code)
         if more := joined(self.markdown(test.properties.get("description")), sql):
-            return h("details.problem", h("summary.line", line), h("div.why", more))
-        return h("div.line", line)
+            return html(
+                t'<details class="problem"><summary class="line">{line}</summary>'
+                t'<div class="why">{more}</div></details>'
+            )
+        return html(t'<div class="line">{line}</div>')
 
 
 def macro_properties(inputs: Inputs, macro: Macro) -> Mapping[str, Any]:
@@ -268,11 +266,15 @@ def _plain(value: object) -> str:
 
 
 def _definitions(facts: Mapping[str, object]) -> Markup:
-    return h("dl", ([h("dt", name), " ", h("dd", fact)] for name, fact in facts.items() if fact))
+    rows = (t"<dt>{name}</dt> <dd>{fact}</dd>" for name, fact in facts.items() if fact)
+    return html(t"<dl>{rows}</dl>")
 
 
 def _links(nodes: Sequence[Node]) -> Markup:
-    """A script makes links of these, where there is somewhere to go."""
-    links = [h("span.tag", name_of(node), data_node=node.unique_id) for node in nodes[:_MOST_LINKS]]
+    """The front end turns each name into a link, if it has somewhere to lead."""
+    links = (
+        t'<span class="tag" data-node="{node.unique_id}">{name_of(node)}</span>'
+        for node in nodes[:_MOST_LINKS]
+    )
     more = len(nodes) > _MOST_LINKS and f"and {len(nodes) - _MOST_LINKS:,} more"
     return spaced([*links, more])

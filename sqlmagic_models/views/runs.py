@@ -10,7 +10,6 @@ from markupsafe import Markup
 
 from sqlmagic_models.nodes import TEST, UNIT_TEST, Node
 from sqlmagic_models.results import FAIL, PASS, WARN, NodeResult
-from sqlmagic_models.views.code import folded
 from sqlmagic_models.views.legend import (
     DONE,
     FAILED,
@@ -24,7 +23,7 @@ from sqlmagic_models.views.legend import (
     glyph,
     kind_of,
 )
-from sqlmagic_models.views.markup import h, joined, spaced
+from sqlmagic_models.views.markup import folded, html, joined, spaced
 from sqlmagic_models.views.notes import prose
 from sqlmagic_models.views.tally import Tally
 
@@ -34,49 +33,41 @@ _PLACE = re.compile(r"^  (?:at|from) (.+?)(?:, line (\d+): (.*))?$", re.MULTILIN
 
 
 def heading(tally: Tally, marks: Mapping[str, Mark]) -> Markup:
-    """A run of one node needs none: its line says it all."""
+    """The counts and the progress bar. A run of one node has only its line."""
     if len(marks) < 2:
         return Markup()
     counts = Counter(mark.state for mark in marks.values())
-    chips = (h(f"span.chip.is-{state}", words) for state, words in _counts(tally, marks))
+    chips = (t'<span class="chip is-{s}">{words}</span>' for s, words in _counts(tally, marks))
     finished = len(tally.results)
     progress = "" if finished == len(marks) else f"{finished:,} of {len(marks):,} · "
     order = (DONE, WARNED, FAILED, SKIPPED, RUNNING, WAITING)
-    bar = (h(f"span.is-{s}", style=f"flex:{counts[s]}") for s in order if counts[s])
-    return joined(
-        h(
-            "div.top",
-            spaced([h("strong", tally.title), *chips, h("span.end", progress, _where(tally))]),
-        ),
-        h(
-            "div.bar",
-            bar,
-            role="progressbar",
-            aria_label="Nodes finished",
-            aria_valuenow=finished,
-            aria_valuemax=len(marks),
-        ),
+    bar = (t'<span class="is-{s}" style="flex:{counts[s]}"></span>' for s in order if counts[s])
+    return html(
+        t'<div class="top"><strong>{tally.title}</strong> {spaced(chips)}'
+        t' <span class="end">{progress}{_where(tally)}</span></div>'
+        t'<div class="bar" role="progressbar" aria-label="Nodes finished"'
+        t' aria-valuenow="{finished}" aria-valuemax="{len(marks)}">{bar}</div>'
     )
 
 
 def lines(tally: Tally, marks: Mapping[str, Mark]) -> Markup:
-    """Failures first."""
+    """A line for each node, with the failures first."""
     problems, others = _sorted(tally, marks)
 
     def some(keys: list[str]) -> Markup:
         shown = (_line(tally, tally.nodes[key], marks[key]) for key in keys[:_HELD])
-        return joined(shown, len(keys) > _HELD and h("p.aside", prose(_more(keys))))
+        return joined(shown, len(keys) > _HELD and t'<p class="aside">{prose(_more(keys))}</p>')
 
     if len(others) <= _UNFOLDED:
         rest = some(others)
     elif tally.ended or not tally.began:
         slowest = ", slowest first" * (len(others) > _HELD)
         title = f"{'The other' if problems else 'All'} {len(others):,}{slowest}"
-        rest = folded(title, h("div.scroll", some(others)))
+        rest = folded(title, t'<div class="scroll">{some(others)}</div>')
     else:  # one line, so that the page does not jump as nodes come and go
         running = ", ".join(tally.nodes[key].label for key in others if marks[key].state == RUNNING)
-        rest = h("div.line", glyph(RUNNING), " ", h("span.said", running))
-    return joined(problems and h("div.scroll", some(problems)), rest)
+        rest = html(t'<div class="line">{glyph(RUNNING)} <span class="said">{running}</span></div>')
+    return joined(problems and t'<div class="scroll">{some(problems)}</div>', rest)
 
 
 def run_text(tally: Tally, marks: Mapping[str, Mark]) -> str:
@@ -102,11 +93,14 @@ def has_rows(result: NodeResult) -> bool:
 
 
 def failing_test(test: Node, line: Markup, target: str, message: str = "") -> Markup:
-    """`line`, opening onto a place where a widget puts the rows."""
+    """The test's `line`, which opens onto an empty place that a widget fills with the rows."""
     words = [test.name, *["--whole"] * bool(test.test), *["--target", target] * bool(target)]
-    python = h("pre.python", f"rows = %dbt failures {shlex.join(words)}")
-    opened = h("div.why", message and h("pre", message), h("div.failing"), python)
-    return h("details.problem", line, opened, data_test=test.unique_id)
+    return html(
+        t'<details class="problem" data-test="{test.unique_id}">'
+        t'<summary class="line">{line}</summary>'
+        t'<div class="why">{message and t"<pre>{message}</pre>"}<div class="failing"></div>'
+        t'<pre class="python">rows = %dbt failures {shlex.join(words)}</pre></div></details>'
+    )
 
 
 def _sorted(tally: Tally, marks: Mapping[str, Mark]) -> tuple[list[str], list[str]]:
@@ -148,20 +142,20 @@ def _line(tally: Tally, node: Node, mark: Mark) -> Markup:
     kind = kind_of(node)
     first = first.removeprefix(f"{kind}, ") if first != kind else ""
     is_error = result and mark.state == FAILED and not has_rows(result)
-    cells = spaced(
-        [
-            glyph(mark.state),
-            h("strong", node.label),
-            h("small", kind),
-            h("span.said", result.status if result and is_error else first),
-            h("span.end", f"{tally.target} · " * (len(tally.nodes) == 1), took),
-        ]
+    said = result.status if result and is_error else first
+    target = f"{tally.target} · " * (len(tally.nodes) == 1)
+    cells = html(
+        t"{glyph(mark.state)} <strong>{node.label}</strong> <small>{kind}</small>"
+        t' <span class="said">{said}</span> <span class="end">{target}{took}</span>'
     )
     if result and has_rows(result):
-        return failing_test(node, h("summary.line", cells), tally.named_target, rest)
+        return failing_test(node, cells, tally.named_target, rest)
+    line = html(t'<div class="line">{cells}</div>')
     if is_error:
-        return h("div.problem", h("div.line", cells), h("div.why", error_html(message)))
-    return h("div.line", cells)
+        return html(
+            t'<div class="problem">{line}<div class="why">{error_html(message)}</div></div>'
+        )
+    return line
 
 
 def error_html(message: str) -> Markup:
@@ -169,14 +163,14 @@ def error_html(message: str) -> Markup:
     parts, end = [], 0
     for place in _PLACE.finditer(message):
         path, number, code = place.groups()
-        blamed = number and h("pre", h("small", number), " ", code)
+        blamed = number and t"<pre><small>{number}</small> {code}</pre>"
         parts += [
             _words(message[end : place.start()]),
-            h("div.blamed", h("small", path), blamed),
+            t'<div class="blamed"><small>{path}</small>{blamed}</div>',
         ]
         end = place.end()
     return joined(parts, _words(message[end:]))
 
 
 def _words(text: str) -> Markup:
-    return h("p", prose(text.strip("\n"))) if text.strip() else Markup()
+    return html(t"<p>{prose(text.strip('\n'))}</p>") if text.strip() else Markup()

@@ -19,7 +19,7 @@ from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.views.assets import script, styles
 from sqlmagic_models.views.graphs import DRAWN_KINDS, Graph, folder_of, name_of
 from sqlmagic_models.views.legend import UNRUN, Mark, icon_of, kind_of
-from sqlmagic_models.views.markup import h
+from sqlmagic_models.views.markup import html
 from sqlmagic_models.views.pages import Built, Pages, macro_properties
 from sqlmagic_models.wording import counted
 
@@ -91,27 +91,19 @@ def _node_page(
 
 
 def _document(name: str, data: str) -> str:
-    code = f"{script('site.js')}exported.start();"
+    code = script("site")
     signature = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
     # Only these two can end a script element, or keep it from ending.
     data = data.replace("</", "<\\/").replace("<!--", "\\u003c!--")
-    head = h(
-        "head",
-        h("meta", charset="utf-8"),
-        h("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        h(
-            "meta",
-            http_equiv="Content-Security-Policy",
-            content=f"script-src 'sha256-{signature}'; object-src 'none'; base-uri 'none'",
-        ),
-        h("link", rel="icon", href="data:,"),
-        h("title", name),
-        h("style", Markup(styles(*_SHEETS))),
+    policy = f"script-src 'sha256-{signature}'; object-src 'none'; base-uri 'none'"
+    page = html(
+        t'<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        t'<meta name="viewport" content="width=device-width, initial-scale=1">'
+        t'<meta http-equiv="Content-Security-Policy" content="{policy}">'
+        t'<link rel="icon" href="data:,"><title>{name}</title>'
+        t"<style>{Markup(styles(*_SHEETS))}</style></head>"
+        t'<body class="sm"><noscript>This site needs JavaScript.</noscript>'
+        t'<script type="application/json" id="data">{Markup(data)}</script>'
+        t"<script>{Markup(code)}</script></body></html>\n"
     )
-    body = h(
-        "body.sm",
-        h("noscript", "This site needs JavaScript."),
-        h("script", Markup(data), type="application/json", id="data"),
-        h("script", Markup(code)),
-    )
-    return f"<!doctype html>\n{h('html', head, body, lang='en')}\n"
+    return str(page)

@@ -6,13 +6,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
 from sqlmagic_models.frames import AS_DECIMAL, AS_INTEGER
-from sqlmagic_models.views.markup import h, joined
+from sqlmagic_models.views.markup import html, joined
 from sqlmagic_models.wording import counted
 
 if TYPE_CHECKING:
@@ -76,25 +75,22 @@ class Table:
         return cls(columns, len(records), len(names))
 
     def html(self) -> Markup:
-        heads = (
-            h(
-                "th.num" if _NUMBER.match(column.type) else "th",
-                column.name,
-                column.type and [" ", h("small", column.type, title=column.type)],
-            )
-            for column in self.columns
-        )
-        cells = []
+        heads, cells = [], []
         for column in self.columns:
-            opening = '<td class="num">' if _NUMBER.match(column.type) else "<td>"
-            texts = column.cells
-            if _SPECIAL.search("".join(filter(None, texts))):  # one look is faster than a hundred
-                texts = [text and escape(text, quote=False) for text in texts]
+            align = t' class="num">' if _NUMBER.match(column.type) else t">"
+            kind = column.type and t' <small title="{column.type}">{column.type}</small>'
+            heads.append(t"<th" + align + t"{column.name}{kind}</th>")
+            # A t-string for each of thousands of cells would slow a preview down.
+            opening, texts = str(html(t"<td" + align)), column.cells
+            if _SPECIAL.search("".join(filter(None, texts))):
+                texts = [text and str(joined(text)) for text in texts]
             cells.append([_NULL if text is None else opening + text for text in texts])
         rows = Markup("".join(f"<tr>{''.join(row)}</tr>" for row in zip(*cells, strict=True)))
-        table = h("table", h("thead", h("tr", heads)), h("tbody", rows))
         cut = self._left_out(len(cells[0]) if cells else 0)
-        return joined(h("div.grid", table, tabindex=0), cut and h("p.aside", cut))
+        return html(
+            t'<div class="grid" tabindex="0"><table><thead><tr>{heads}</tr></thead>'
+            t"<tbody>{rows}</tbody></table></div>{cut and t'<p class="aside">{cut}</p>'}"
+        )
 
     def text(self) -> str:
         columns = []

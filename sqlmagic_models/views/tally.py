@@ -19,7 +19,7 @@ from sqlmagic_models.views.legend import RUNNING, WAITING, Mark, mark_of
 
 @dataclass
 class Tally:
-    """A listener."""
+    """An event listener that keeps the messages, the nodes and their results."""
 
     title: str
     target: str = ""

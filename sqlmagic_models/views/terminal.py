@@ -28,7 +28,7 @@ _NAME_WIDTH = 48
 
 
 class Terminal:
-    """A listener. `close` it, so that the bar goes and the cursor comes back."""
+    """An event listener. `close` it, so that the bar goes and the cursor comes back."""
 
     def __init__(self, *, to_stderr: bool, coloured: bool) -> None:
         self._console = Console(stderr=to_stderr, no_color=None if coloured else True)

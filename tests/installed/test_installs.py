@@ -4,8 +4,10 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 import uv
@@ -40,8 +42,10 @@ def programs(request, tmp_path_factory):
 
 def repository_in(folder):
     """Of the files as they are now, so that it needs no commit, nor a checkout with history."""
-    shutil.copytree(CHECKOUT / "sqlmagic_models", folder / "sqlmagic_models")
-    for name in ("pyproject.toml", "README.md", ".gitignore"):
+    for name in ("sqlmagic_models", "web"):
+        built = shutil.ignore_patterns("static", "node_modules")
+        shutil.copytree(CHECKOUT / name, folder / name, ignore=built)
+    for name in ("pyproject.toml", "hatch_build.py", "README.md", ".gitignore"):
         shutil.copy(CHECKOUT / name, folder)
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for words in ("init", "add .", "commit --no-gpg-sign --message all"):
@@ -74,7 +78,7 @@ def test_it_runs_the_example_with_its_widgets_and_docs_site(programs, source, tm
     ]
     assert any("application/vnd.jupyter.widget-view+json" in bundle for bundle in shown)
     assert any("image/svg+xml" in "".join(bundle.get("text/html", "")) for bundle in shown)
-    assert "dagre" in json.dumps(executed["metadata"]["widgets"]).lower()
+    assert "Find a node" in json.dumps(executed["metadata"]["widgets"])
 
     sqlmagic, project = programs / "sqlmagic", tmp_path / "wiki"
     assert "Jupiter" in run(sqlmagic, "ref", "top_pages", cwd=project, env=own)
@@ -90,6 +94,20 @@ def test_values_keep_their_types_on_each_python(programs, tmp_path):
     pytest_ = (programs / "python", "-m", "pytest", "--import-mode=importlib", "-q")
     own = USERS_ENVIRONMENT | {"PYTHONPATH": ""}
     assert " passed" in run(*pytest_, "-k", "not bigquery", *chosen, cwd=tmp_path, env=own)
+
+
+def test_a_wheel_made_from_the_sdist_has_the_front_end(tmp_path):
+    run(uv.find_uv_bin(), "build", "--out-dir", tmp_path, CHECKOUT, cwd=tmp_path)
+    with ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        built = {Path(name).name for name in wheel.namelist() if "/static/" in name}
+    assert built >= {"widget.js", "loader.js", "site.js", "image-layout.js", "theme.css"}
+
+
+def test_building_without_node_says_what_is_missing(tmp_path):
+    command = [uv.find_uv_bin(), "build", "--wheel", "--python", sys.executable, "-o", tmp_path]
+    env = USERS_ENVIRONMENT | {"PATH": str(tmp_path)}
+    done = subprocess.run(command, cwd=CHECKOUT, env=env, capture_output=True, text=True)
+    assert done.returncode and "needs Node.js 26" in done.stderr and "Traceback" not in done.stderr
 
 
 def test_the_oldest_python_that_it_claims_is_the_one_that_it_requires():

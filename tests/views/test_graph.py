@@ -1,12 +1,10 @@
 """What `dag` says of each node, and the still picture of it."""
 
-import itertools
-import random
-
-import pytest
+import base64
+import re
+from xml.etree import ElementTree
 
 from sqlmagic_models import Project
-from sqlmagic_models.views.layers import arranged
 from tests.support.shop import write_shop
 
 
@@ -51,17 +49,15 @@ def test_the_picture_of_a_large_project_is_of_its_folders(duck):
     assert len(card.html()) < 10_000 and "A graph of 300 nodes" in card.html()
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_boxes_never_overlap_and_lie_right_of_their_parents(seed):
-    rng = random.Random(seed)
-    parents = [set(rng.sample(range(n), min(n, rng.randrange(3)))) for n in range(30)]
-    boxes, routes = arranged(parents, 40)
-    assert len(routes) == sum(map(len, parents))
-    assert all(b.column == a.column + 1 for route in routes for a, b in itertools.pairwise(route))
-    for a, b in itertools.combinations(boxes, 2):
-        assert a.column != b.column or abs(a.y - b.y) >= 40
-
-
-def test_boxes_with_no_edge_make_a_grid_and_not_one_tall_column():
-    boxes, _ = arranged([[], [0], *[[]] * 30], 40)
-    assert [sum(box.column == column for box in boxes) for column in range(4)] == [8] * 4
+def test_the_picture_has_each_node_right_of_its_parents_and_names_as_text(duck):
+    duck.models(a="select 1", b="from {{ ref('a') }}", c="from {{ ref('a') }}, {{ ref('b') }}")
+    duck.write({"models/x<&y.sql": "from {{ ref('c') }}"})
+    encoded = re.search(r'base64,([^"]*)"', duck.project.dag().html())[1]
+    svg = ElementTree.fromstring(base64.b64decode(encoded))
+    lefts = {
+        box.findtext("{*}text"): int(re.search(r"\d+", box.get("transform"))[0])
+        for box in svg.iterfind("{*}g")
+    }
+    assert list(lefts) == ["a", "b", "c", "x<&y"]
+    assert lefts["a"] < lefts["b"] < lefts["c"] < lefts["x<&y"] < int(svg.get("width"))
+    assert svg.find("{*}path").get("d").count("M") == 4
