@@ -77,13 +77,15 @@ def _relationship(
             is_alike = key.is_integer() if column.is_integer() else key.dtype == column.dtype
             if key.name.lower() not in ("id", found[0]) or not is_alike:
                 continue
-            [(holds,)] = connection.execute(
-                f"select count({key.quoted}) = count(distinct {key.quoted}) and not exists ("
-                f"select 1 from (select {column.quoted} as id from {table}) as child"
-                f" where child.id is not null and not exists (select 1 from {node.relation}"
-                f" as parent where parent.{key.quoted} = child.id)) from {node.relation}"
+            # Each value must occur once in the parent. With a join, Postgres may bet on an early
+            # answer and compare every row with every other.
+            [(misfits,)] = connection.execute(
+                f"select count(*) from (select id from ("
+                f"select {key.quoted} as id, 1 as in_parent from {node.relation}"
+                f" union all select {column.quoted}, 0 from {table}) as both_sides"
+                f" where id is not null group by id having sum(in_parent) <> 1) as misfits"
             ).rows
-            if holds:
+            if not misfits:
                 return {
                     "to": call_for(node),
                     "field": key.quoted if _needs_quotes(key.name) else key.name,

@@ -3,6 +3,7 @@
 import pytest
 
 from sqlmagic_models import SqlmagicError
+from sqlmagic_models.warehouses import Connection
 
 ORDERS = """
 select n as id, n % 2 + 1 as customer_id, n as shop_id,
@@ -110,3 +111,17 @@ def test_tests_and_columns_that_are_spelled_otherwise_are_not_repeated_or_broken
     site.write({"models/m.sql": f"{sql} union all select 2, 2, 1, 1, 1", "models/s.yml": UNTIDY})
     site.project.describe("m", save=True)
     assert list(site.project.build().status) == ["success"] + ["pass"] * 7
+
+
+def test_no_query_compares_every_row_with_every_other(postgres, monkeypatch):
+    postgres.models(
+        lines="{{ config(materialized='table') }} select generate_series(1, 2000) as line_id",
+        unbuilt="select n + 0 as line_id from generate_series(1, 2000) as t(n)",
+        sales="select line_id from {{ ref('unbuilt') }}",
+    )
+    postgres.project.run("lines")
+    sent, execute = [], Connection.execute
+    monkeypatch.setattr(Connection, "execute", lambda db, sql: sent.append(sql) or execute(db, sql))
+    assert "relationships" in postgres.project.describe("sales").tests[0]
+    plans = [postgres.sql(f"explain {sql}") for sql in sent if "generate_series" in sql]
+    assert plans and "Nested Loop" not in str(plans)
