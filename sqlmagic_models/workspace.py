@@ -22,6 +22,7 @@ from sqlmagic_models.parsing.stored import StoredCache
 from sqlmagic_models.results import NodeResult
 from sqlmagic_models.target import Target
 from sqlmagic_models.warehouses import Warehouse, open_warehouse
+from sqlmagic_models.warehouses.interrupts import uninterrupted
 
 # Storing the cache slows the commands that follow at once, as those of Run All do.
 _STORING_PAUSE = 60
@@ -114,11 +115,13 @@ class Workspace:
             with suppress(SqlmagicError), warehouse.connection():
                 pass
 
+        def start(warehouse: Warehouse) -> None:
+            self._opening = threading.Thread(target=connect, args=[warehouse])
+            self._opening.start()
+
         with suppress(SqlmagicError):
             if (target := current_target(self.inputs)).type == "duckdb":
-                opening = threading.Thread(target=connect, args=[self.warehouse(target)])
-                opening.start()
-                self._opening = opening
+                uninterrupted(lambda: start(self.warehouse(target)))
 
     def rest(self) -> None:
         if self._opening:

@@ -80,6 +80,8 @@ def perform(verb: Verb, given: Mapping[str, Any], workspace: Workspace, door: Do
     except MemoryError:
         failure = SqlmagicError("There is not enough memory for this command.")
     except KeyboardInterrupt:
+        with workspace.lock:
+            workspace.rest()  # The interrupt may have cut this short.
         raise Interrupted from None
     else:
         outcome.error = None if options.get("no_raise") else outcome.error

@@ -11,6 +11,7 @@ from sqlmagic_models.execution.workers import stop
 from sqlmagic_models.nodes import Node
 from sqlmagic_models.results import SKIPPED, NodeResult
 from sqlmagic_models.warehouses import Warehouse
+from sqlmagic_models.warehouses.interrupts import uninterrupted
 
 
 class Scheduler:
@@ -42,14 +43,18 @@ class Scheduler:
         running: set[Future[NodeResult]] = set()
         finished: queue.SimpleQueue[Future[NodeResult]] = queue.SimpleQueue()
         reason = "Not started, since the command stopped."
+
+        def start_next() -> None:
+            node = self._nodes[heapq.heappop(self._ready)]
+            del self._unstarted[node.unique_id]
+            running.add(future := pool.submit(work, node))
+            future.add_done_callback(finished.put)
+
         try:
             while self._advance() or running:
                 # Only as many as can start at once, so that an interrupt leaves nothing queued.
                 while self._ready and len(running) < threads:
-                    node = self._nodes[heapq.heappop(self._ready)]
-                    del self._unstarted[node.unique_id]
-                    running.add(future := pool.submit(work, node))
-                    future.add_done_callback(finished.put)
+                    uninterrupted(start_next)
                 running.remove(future := finished.get())
                 self._settle(result := future.result())
                 if fail_fast and result.failed:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlmagic_models.errors import Interrupted
 from sqlmagic_models.warehouses import Warehouse
+from sqlmagic_models.warehouses.interrupts import uninterrupted
 
 
 def stop(warehouse: Warehouse, running: Collection[Future[Any]]) -> None:
@@ -17,11 +18,12 @@ def stop(warehouse: Warehouse, running: Collection[Future[Any]]) -> None:
 
 def interruptibly[Value](warehouse: Warehouse, work: Callable[[], Value]) -> Value:
     pool = ThreadPoolExecutor(1, "Thread-")
-    future = pool.submit(work)
+    running: list[Future[Value]] = []
     try:
-        return future.result()
+        uninterrupted(lambda: running.append(pool.submit(work)))
+        return running[0].result()
     except KeyboardInterrupt:
-        stop(warehouse, [future])
+        stop(warehouse, running)
         raise Interrupted from None
     finally:
         pool.shutdown(wait=False)

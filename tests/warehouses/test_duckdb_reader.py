@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from decimal import Decimal
 from unittest import mock
 
@@ -15,6 +16,7 @@ import pytest
 
 from sqlmagic_models import SqlmagicError
 from sqlmagic_models.warehouses.duckdb import warehouse
+from tests.support.kernel import Kernel
 
 WRITER = "import duckdb, os, sys; c = duckdb.connect('shop.duckdb'); c.execute(sys.argv[1]); "
 
@@ -149,3 +151,32 @@ def test_a_new_environment_variable_is_seen(warm, monkeypatch):
     monkeypatch.setenv("AWS_REGION", "made-up-1")
     warm_up(warm)
     assert not before.is_running() and readers()[0].environ()["AWS_REGION"] == "made-up-1"
+
+
+def test_it_ends_with_a_kernel_that_is_killed_during_a_query(duck):
+    duck.sql("create table raw as select 1 as n")
+    duck.models(
+        a="from raw", slow="select count(*) from range(1000000000000) where hash(range) = 1"
+    )
+    with Kernel(duck.root) as kernel:
+        kernel.run(f"import {warehouse.__name__} as w; w._OPENING_BUDGET = -1")
+        kernel.run("import os; open('pid', 'w').write(str(os.getpid()))")
+        owner = psutil.Process(int((duck.root / "pid").read_text()))
+        while not any(
+            file.path.endswith(".duckdb") for c in owner.children() for file in c.open_files()
+        ):
+            kernel.run("%dbt show a")
+        [reader] = owner.children()
+        try:
+            idle = reader.cpu_times().user
+            kernel.start("%dbt show slow")
+            while reader.cpu_times().user < idle + 0.3:
+                time.sleep(0.02)
+            owner.kill()
+            while elsewhere(duck, "update raw set n = 2"):
+                assert reader.cpu_times().user < idle + 20
+            with suppress(psutil.NoSuchProcess):
+                assert reader.status() == "zombie"
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                reader.kill()

@@ -250,6 +250,11 @@ class DuckDBConnection(Connection):
             yield
         except duckdb.InterruptException:
             raise WarehouseError("Cancelled.") from None
+        except RuntimeError as error:
+            if str(error) != "Query interrupted":
+                raise
+            self.cancel()  # On the main thread, DuckDB reports an interrupt so, and may run on.
+            raise KeyboardInterrupt from None
         except (duckdb.Error, OSError) as error:  # Arrow reports a failed stream as an OSError
             message, *quoted = re.split(r"\n+LINE (\d+):", self._redact(str(error)), maxsplit=1)
             line = int(quoted[0]) if quoted else None

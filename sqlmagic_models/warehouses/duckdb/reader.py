@@ -11,8 +11,8 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, suppress
 from multiprocessing.connection import Connection as Line
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -63,7 +63,7 @@ class Reader:
             )
         self._line = Line(ours.detach())
         self.stop = finalize(self, _end, self._process)
-        self._line.send((target, root))
+        self._line.send((os.getpid(), target, root))
         self._has_started = False
 
     @property
@@ -140,23 +140,15 @@ class ReadingConnection(DuckDBConnection):
 
     def _answer(self, sql: str, *, as_table: bool) -> Any:
         only_reads = sqltext.first_word(sql) in _READING_VERBS and not SESSION_STATE.search(sql)
-        if self.is_open or not only_reads:
+        if self.is_open or not only_reads or self._turn.locked():
             return None
         question = Question(sql, as_table, os.getcwd(), self.rehearsing, self.reads_working_folder)
-        with self._asking() as is_free:
-            return self._reader.ask(question) if is_free else None
-
-    @contextmanager
-    def _asking(self) -> Iterator[bool]:
-        if not self._turn.acquire(blocking=False):
-            yield False
-            return
-        try:
-            self._is_asking = True
-            yield True
-        finally:
-            self._is_asking = False
-            self._turn.release()
+        with self._turn:
+            try:
+                self._is_asking = True
+                return self._reader.ask(question)
+            finally:
+                self._is_asking = False
 
     def _interrupt(self) -> None:
         if self._is_asking:

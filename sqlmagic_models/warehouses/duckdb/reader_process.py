@@ -4,6 +4,8 @@ import fcntl
 import os
 import resource
 import sys
+import threading
+import time
 from dataclasses import replace
 from multiprocessing.connection import Connection as Line
 from pathlib import Path
@@ -17,6 +19,7 @@ from sqlmagic_models.warehouses.duckdb.warehouse import DuckDBWarehouse
 # It leaves rather than sit on memory: when idle for this long, or once it has grown by this much.
 _IDLE_SECONDS = 1800
 _MAX_BYTES = 2**30
+_PARENT_CHECK_SECONDS = 0.1
 # Each checkpoint writes a new number into one of DuckDB's three headers.
 _HEADER_BYTES = 3 * 4096
 
@@ -66,10 +69,22 @@ def _peak_bytes() -> int:
     return peak if sys.platform == "darwin" else peak * 1024
 
 
+def _end_with(parent: int) -> None:
+    """A query may run for hours, with the file locked, before it finds that nobody waits for it.
+
+    A closed line would not show that the parent is gone, since its forked children keep it open.
+    """
+    while os.getppid() == parent:
+        time.sleep(_PARENT_CHECK_SECONDS)
+    os._exit(0)
+
+
 def serve(line: Line) -> None:
     import pyarrow  # noqa: F401 - now, while nobody waits
 
-    loaded = _Loaded(*line.recv())
+    parent, target, root = line.recv()
+    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+    loaded = _Loaded(target, root)
     at_start = _peak_bytes()
     line.send(True)
     while _peak_bytes() - at_start < _MAX_BYTES and line.poll(_IDLE_SECONDS):

@@ -19,6 +19,7 @@ from sqlmagic_models.warehouses.base import Connection, Warehouse
 from sqlmagic_models.warehouses.duckdb.connection import DuckDBConnection
 from sqlmagic_models.warehouses.duckdb.credentials import credentials
 from sqlmagic_models.warehouses.duckdb.paths import is_local
+from sqlmagic_models.warehouses.interrupts import uninterrupted
 from sqlmagic_models.warehouses.locks import named_lock
 
 if TYPE_CHECKING:
@@ -60,6 +61,9 @@ class DuckDBWarehouse(Warehouse):
         self._redact = Redactor(credentials(target.settings))
 
     def rest(self) -> None:
+        uninterrupted(self._rest)
+
+    def _rest(self) -> None:
         self._idle.clear()
         if not self.path.startswith(":memory:"):
             self._close_file()
@@ -77,15 +81,15 @@ class DuckDBWarehouse(Warehouse):
 
     def _close_file(self) -> None:
         self._idle.clear()
-        if self._database:
-            self._database.close()
-        self._database, self._prepared = None, False
+        database, self._database, self._prepared = self._database, None, False
+        if database:
+            database.close()
 
     def _acquire(self) -> Connection:
         if (
             self._opening_seconds > _OPENING_BUDGET
             and not self._database
-            and (reader := self._ready_reader())
+            and (reader := uninterrupted(self._ready_reader))
         ):
             from sqlmagic_models.warehouses.duckdb.reader import ReadingConnection
 
@@ -118,18 +122,21 @@ class DuckDBWarehouse(Warehouse):
         attempts = (self.target.settings.get("retries") or {}).get("connect_attempts") or 1
         for attempt in itertools.count(1):
             try:
-                with self._opening:
-                    cursor = self._open().cursor()
-                return cursor.execute(";".join(self._session_statements()))
+                return uninterrupted(self._new_cursor)
             except duckdb.Error as error:
                 reason = self._redact(str(error))
             if attempt >= int(attempts) or cancelled.wait(2 ** (attempt - 1)):
                 break
         raise self._unreachable(reason)  # out here, so that DuckDB's error is not its context
 
+    def _new_cursor(self) -> duckdb.DuckDBPyConnection:
+        with self._opening:
+            cursor = self._open().cursor()
+        return cursor.execute(";".join(self._session_statements()))
+
     def _release(self, connection: Connection) -> None:
         assert isinstance(connection, DuckDBConnection)
-        if cursor := connection.release():
+        if (cursor := connection.release()) and self._database:  # Else it closed with the file.
             self._idle.append(cursor)
 
     def _open(self) -> duckdb.DuckDBPyConnection:

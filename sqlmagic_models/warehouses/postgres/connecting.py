@@ -46,7 +46,9 @@ def connect(target: Target, cancelled: threading.Event) -> Session:
     ) from None
 
 
-def unless_cancelled[Value](opening: Callable[[], Value], cancelled: threading.Event) -> Value:
+def unless_cancelled[Value: Session | None](
+    opening: Callable[[], Value], cancelled: threading.Event
+) -> Value:
     """Nothing interrupts a wait for a server or a pooler, so it is in a thread we can leave."""
     opened: Future[Value] = Future()
 
@@ -56,10 +58,19 @@ def unless_cancelled[Value](opening: Callable[[], Value], cancelled: threading.E
         except Exception as error:
             opened.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
-    while not wait([opened], _POLL_SECONDS).done:
-        if cancelled.is_set():
-            raise WarehouseError("Cancelled.")
+    def abandon(_: object) -> None:
+        """A kernel keeps its last traceback, which would keep a pooler's backend too."""
+        if not opened.exception() and (session := opened.result()):
+            session.close()
+
+    try:
+        threading.Thread(target=work, daemon=True).start()
+        while not wait([opened], _POLL_SECONDS).done:
+            if cancelled.is_set():
+                raise WarehouseError("Cancelled.")
+    except BaseException:
+        opened.add_done_callback(abandon)
+        raise
     return opened.result()
 
 

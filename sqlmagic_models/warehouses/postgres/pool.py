@@ -22,9 +22,11 @@ class PostgresWarehouse(Warehouse):
         """Idle sessions block nobody, so they stay. What swaps left behind may be free to go."""
         if self._swapped and (session := unless_cancelled(self._take_idle, self._cancelled)):
             self._swapped = False
-            with suppress(SqlmagicError):  # the next command that swaps tries again
-                drop_unused_retired(session)
-            self._keep(session)
+            try:
+                with suppress(SqlmagicError):  # the next command that swaps tries again
+                    drop_unused_retired(session)
+            finally:
+                self._keep(session)
 
     def close(self) -> None:
         with self._guard:
