@@ -116,12 +116,13 @@ def test_tests_and_columns_that_are_spelled_otherwise_are_not_repeated_or_broken
 def test_no_query_compares_every_row_with_every_other(postgres, monkeypatch):
     postgres.models(
         lines="{{ config(materialized='table') }} select generate_series(1, 2000) as line_id",
-        unbuilt="select n + 0 as line_id from generate_series(1, 2000) as t(n)",
+        unbuilt="select line_id + 0 as line_id from {{ ref('lines') }}",
         sales="select line_id from {{ ref('unbuilt') }}",
     )
     postgres.project.run("lines")
+    postgres.sql("analyze lines")
     sent, execute = [], Connection.execute
     monkeypatch.setattr(Connection, "execute", lambda db, sql: sent.append(sql) or execute(db, sql))
     assert "relationships" in postgres.project.describe("sales").tests[0]
-    plans = [postgres.sql(f"explain {sql}") for sql in sent if "generate_series" in sql]
+    plans = [postgres.sql(f"explain {sql}") for sql in sent if "line_id + 0" in sql]
     assert plans and "Nested Loop" not in str(plans)

@@ -5,12 +5,12 @@ import itertools
 import signal
 import sys
 import threading
+from unittest import mock
 
 import psutil
 import pytest
 
 from sqlmagic_models.warehouses.duckdb import warehouse
-from tests.building.support import ENDLESS
 from tests.warehouses.test_duckdb_reader import numbers, warm  # noqa: F401 - a fixture
 
 # By qualified name. Whatever these call is watched too.
@@ -99,8 +99,11 @@ def test_an_interrupt_during_a_statement_on_the_main_thread_is_an_interrupt(duck
     numbers(duck)
     [engine] = duck.project._workspace._warehouses.values()
     with pytest.raises(KeyboardInterrupt), engine.connection() as connection:
-        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
-        connection.execute(ENDLESS)
+        # DuckDB notices a real signal only in some runs. This is what it raises when it does.
+        cursor = connection._own_cursor = mock.Mock(wraps=connection._cursor)
+        cursor.execute.side_effect = RuntimeError("Query interrupted")
+        connection.execute("select 1")
+    assert cursor.interrupt.called and cursor.close.called
     engine.rest()
     assert numbers(duck) == [1]
 

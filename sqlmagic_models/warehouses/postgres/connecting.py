@@ -60,7 +60,7 @@ def unless_cancelled[Value: Session | None](
 
     def abandon(_: object) -> None:
         """A kernel keeps its last traceback, which would keep a pooler's backend too."""
-        if not opened.exception() and (session := opened.result()):
+        if not opened.exception() and isinstance(session := opened.result(), Session):
             session.close()
 
     try:
