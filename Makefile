@@ -2,7 +2,7 @@ ENVIRONMENT := sh scripts/make-environment.sh $(shell cat .python-version)
 BIN := .venv/bin
 # dbt's adapter suite needs dbt-core, whose pins must not hold back the main environment.
 SUITE := .venv/adapter-suite
-# The BigQuery emulator needs Python 3.13, and a DuckDB of its own.
+# The BigQuery emulator has pinned libraries of its own.
 EMULATOR := .venv/bigquery-emulator
 OLDEST_POSTGRES := 15
 NPM := npm --prefix web

@@ -16,20 +16,6 @@ from pathlib import Path
 HOST = "127.0.0.1"
 
 
-def keep_offline(home):
-    """DuckDB downloads any extension that it does not find under HOME."""
-    import duckdb
-
-    os.environ["HOME"] = str(home)
-    [(platform,)] = duckdb.connect().sql("pragma platform").fetchall()
-    folder = home / ".duckdb" / "extensions" / f"v{duckdb.__version__}" / platform
-    folder.mkdir(parents=True)
-    packages = Path(duckdb.__file__).parent.parent
-    for name in ("spatial", "icu"):
-        [extension] = packages.glob(f"duckdb_extension_{name}/**/*.duckdb_extension")
-        (folder / extension.name).symlink_to(extension)
-
-
 def check_and_record_statements(app):
     import gaps
     from grammar import Grammar
@@ -56,7 +42,7 @@ def check_and_record_statements(app):
 
 
 def serve(home):
-    keep_offline(home)
+    os.environ["HOME"] = str(home)  # so that DuckDB loads none of the user's extensions
     import gaps
     import uvicorn
     from local_bigquery import app

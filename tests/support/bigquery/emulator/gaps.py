@@ -10,6 +10,11 @@ from local_bigquery.jobs import load, query, runner, store
 from local_bigquery.models import JobStatistics, JobStatistics3
 
 
+def without_geography():
+    """Its functions would download an extension of DuckDB, and no test needs them."""
+    database.FUNCTIONS = [path for path in database.FUNCTIONS if path.stem != "geography"]
+
+
 def projects_in_memory():
     """In place of a DuckLake on disk for each, which takes several times as long."""
 
@@ -91,7 +96,7 @@ def loads_into_sessions():
         with session.lock, load._reading({upload: None}):
             reader = load._reader(session.cursor, f"['{upload}']", config, fields)
             values, bad = load._projection(config, fields, [])
-            if session.cursor.sql(f"SELECT 1 FROM {reader} WHERE {bad}").fetchone():
+            if session.cursor.sql(f"SELECT 1 FROM {reader} WHERE {bad} LIMIT 1").fetchall():
                 raise BigQueryError("invalid", "Error while reading data")
             table = database.quote(config.destinationTable.tableId)
             session.cursor.execute(f"INSERT INTO temp.{table} SELECT {values} FROM {reader}")
@@ -150,6 +155,7 @@ def forget_project(project):
 
 
 def apply():
+    without_geography()
     projects_in_memory()
     jobs_in_memory()
     dry_runs_in_sessions()
