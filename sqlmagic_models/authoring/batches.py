@@ -57,7 +57,11 @@ class Batch:
 
     def text(self, path: str) -> str:
         """As written. A file that is absent is new YAML."""
-        return NEW_FILE if (content := self.content(path)) is None else as_written(content, path)
+        return (
+            NEW_FILE
+            if (content := self.content(path)) is None
+            else decode(content, path, verbatim=True)
+        )
 
     def put(self, path: str, content: bytes | None, action: Action = "edited") -> None:
         """Past the guard: for a change that was worked out from the file as it is."""
@@ -146,7 +150,7 @@ class Batch:
     def overlay(self) -> dict[str, str]:
         """For parsing the project as it would be."""
         return {
-            path: new.decode("utf-8-sig") if path.endswith(".csv") else decode(new, path)
+            path: decode(new, path, verbatim=path.endswith(".csv"))
             for path, new in self.changed.items()
             if new is not None
         }
@@ -230,9 +234,3 @@ class Batch:
             if guard.part or guard.path not in histories:
                 steps += guard.new_steps(action, content)
         return steps
-
-
-def as_written(content: bytes, path: str) -> str:
-    """With its own line ends and byte order mark."""
-    decode(content, path)  # for its error
-    return content.decode()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sqlmagic_models.authoring.batches import Batch, as_written
+from sqlmagic_models.authoring.batches import Batch
 from sqlmagic_models.authoring.entries import reverted
 from sqlmagic_models.authoring.guard import in_style_of
 from sqlmagic_models.authoring.history import History, history_of, version_or_none
@@ -45,7 +45,9 @@ def _take_back(
     if version_or_none(now) == after:
         batch.put(path, old, "removed" if old is None else "restored")
     elif now is not None and after and path.endswith((".yml", ".yaml")):
-        was, became, held = (as_written(c, path) for c in (old or b"", history.content(after), now))
+        was, became, held = (
+            decode(c, path, verbatim=True) for c in (old or b"", history.content(after), now)
+        )
         batch.put(path, reverted(was, became, held, path).encode())
     else:
         raise SqlmagicError(
