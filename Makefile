@@ -41,10 +41,11 @@ test-own: .venv/ready $(EMULATOR)/ready web
 # The other tests use the newest Postgres. These have most to do with the server itself.
 test-postgres: .venv/ready web
 	sh scripts/ensure-postgres.sh
-	$(BIN)/pytest -n auto --dist loadgroup tests/warehouses tests/faults \
+	$(BIN)/pytest -n auto --dist loadgroup tests/warehouses tests/execution/faults \
 		-k "postgres and not pooler and not postgres_14" --postgres $(OLDEST_POSTGRES) $(ARGS)
 
 test-installed: .venv/ready web
+	sh scripts/ensure-postgres.sh
 	$(BIN)/pytest tests/installed -n auto
 
 test-adapter: $(SUITE)/ready web

@@ -5,7 +5,7 @@ one, and quadratic work 16 times.
 import time
 
 from benchmarks.bench import duration, heading, row
-from tests.building.support import RAW, incremental, raw, snapshot
+from tests.execution.building.support import RAW, incremental, raw, snapshot
 from tests.support.site import Site
 
 SIZES = (250_000, 1_000_000)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.core.errors import SqlmagicError
 
 if TYPE_CHECKING:
     from sqlmagic_models.project import Project
@@ -20,6 +20,6 @@ def __getattr__(name: str) -> Any:
 
 def load_ipython_extension(ipython: Any) -> None:
     """Called by `%load_ext sqlmagic_models`."""
-    from sqlmagic_models.notebook.magics import DbtMagics
+    from sqlmagic_models.frontends.notebook.magics import DbtMagics
 
     ipython.register_magics(DbtMagics)

@@ -12,14 +12,14 @@ from sqlmagic_models.commands.dispatch import perform
 from sqlmagic_models.commands.grammar import Verb
 from sqlmagic_models.commands.outcomes import Opened, Outcome
 from sqlmagic_models.commands.progress import ProgressLines
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.events import Event, Message
-from sqlmagic_models.workspace import Workspace
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.events import Event, Message
+from sqlmagic_models.services.workspace import Workspace
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from sqlmagic_models.views.cards import Card
+    from sqlmagic_models.frontends.views.cards import Card
 
 _LEVELS = {"warn": logging.WARNING, "debug": logging.DEBUG}
 

@@ -6,7 +6,7 @@ from tests.support.bigquery.service import Emulator, RealProject
 from tests.support.postgres import Cluster, PooledCluster
 from tests.support.site import Site
 
-_QUICK_FOLDERS = {"engine", "seeds", "doors", "previews", "insight"}
+_QUICK_FOLDERS = {"commands", "core", "data", "graph", "parsing", "seeds", "sql", "templating"}
 _SETTINGS = ("DBT_", "GOOGLE_", "GCLOUD_", "CLOUDSDK_")
 _SERVERS = {"cluster", "postgres", "bigquery", "emulator", "kernel", "shared_kernel"}
 

@@ -2,7 +2,7 @@
 
 import { build } from "esbuild";
 
-const outdir = "../sqlmagic_models/views/static";
+const outdir = "../sqlmagic_models/frontends/views/static";
 const common = { outdir, entryNames: "[name]", bundle: true, minify: true };
 const modules = ["src/widget/widget.ts", "src/widget/loader.ts"];
 const scripts = ["src/site/site.ts", "src/graph/image-layout.ts"];

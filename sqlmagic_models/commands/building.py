@@ -24,13 +24,8 @@ from sqlmagic_models.commands.promoting import SEED_FROM, seed_from_frame
 from sqlmagic_models.commands.retrying import as_before
 from sqlmagic_models.commands.running import run_nodes, write_artifacts
 from sqlmagic_models.compilation.runtime import NEEDS_STATE
-from sqlmagic_models.errors import NodesFailedError, SqlmagicError, UnreachableError
-from sqlmagic_models.execution.artifacts import RUN_RESULTS
-from sqlmagic_models.execution.freshness import has_freshness
-from sqlmagic_models.execution.operation import call_operation, find_operation
-from sqlmagic_models.execution.run import Run
-from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.nodes import (
+from sqlmagic_models.core.errors import NodesFailedError, SqlmagicError, UnreachableError
+from sqlmagic_models.core.nodes import (
     EXPOSURE,
     MODEL,
     REFERABLE,
@@ -42,7 +37,12 @@ from sqlmagic_models.nodes import (
     UNIT_TEST,
     Node,
 )
-from sqlmagic_models.results import ERROR, NO_OP, PASS, SUCCESS, WARN, NodeResult
+from sqlmagic_models.core.results import ERROR, NO_OP, PASS, SUCCESS, WARN, NodeResult
+from sqlmagic_models.execution.artifacts import RUN_RESULTS
+from sqlmagic_models.execution.freshness import has_freshness
+from sqlmagic_models.execution.operation import call_operation, find_operation
+from sqlmagic_models.execution.run import Run
+from sqlmagic_models.execution.workers import interruptibly
 
 _BUILT_KINDS = (*REFERABLE, TEST, UNIT_TEST, EXPOSURE, SAVED_QUERY)
 _RETRIABLE = ("run", "build", "test", "seed", "snapshot")

@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from sqlmagic_models.compilation.runtime import Runtime
-from sqlmagic_models.environment import Environment
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.events import Level, Listener, Reporter
+from sqlmagic_models.core.environment import Environment
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.events import Level, Listener, Reporter
+from sqlmagic_models.core.memo import memoised, same
+from sqlmagic_models.core.nodes import Node
+from sqlmagic_models.core.storage import inside
+from sqlmagic_models.core.target import Target
 from sqlmagic_models.execution.artifacts import TargetFolder
 from sqlmagic_models.execution.manifest_json import project_contents
 from sqlmagic_models.graph.dag import Dag
-from sqlmagic_models.graph.state import Artifacts, Comparison
-from sqlmagic_models.memo import memoised, same
-from sqlmagic_models.nodes import Node
+from sqlmagic_models.graph.state_comparison import Artifacts, Comparison
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macros import all_macros
 from sqlmagic_models.parsing.manifest import manifest
@@ -23,9 +25,7 @@ from sqlmagic_models.parsing.named_selectors import named_selectors
 from sqlmagic_models.parsing.node_dicts import node_dict
 from sqlmagic_models.parsing.packages import project_flag, root_setting
 from sqlmagic_models.parsing.profiles import current_target, passwords
-from sqlmagic_models.storage import inside
-from sqlmagic_models.target import Target
-from sqlmagic_models.workspace import Workspace
+from sqlmagic_models.services.workspace import Workspace
 
 # The options that choose the target and the vars, which an invocation holds as fields too.
 CHOOSING = ("target", "profile", "profiles_dir", "vars")

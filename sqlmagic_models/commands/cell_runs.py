@@ -4,25 +4,25 @@ import contextlib
 from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
-from sqlmagic_models import sqltext
-from sqlmagic_models.authoring.destinations import MACRO
-from sqlmagic_models.authoring.semicolons import without_final_semicolons
-from sqlmagic_models.authoring.undefined_names import suspect_names
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.previews import NotAQueryError, preview_with_sql
 from sqlmagic_models.commands.reading import own_tests
 from sqlmagic_models.commands.running import run_nodes
 from sqlmagic_models.compilation.compiler import Compiled, compile_node
 from sqlmagic_models.compilation.run_scope import Manner
+from sqlmagic_models.core.errors import Place, SqlmagicError, UnreachableError
+from sqlmagic_models.core.events import Reporter
+from sqlmagic_models.core.nodes import MODEL, SEED, SNAPSHOT, TEST, UNIT_TEST, Node
+from sqlmagic_models.core.storage import read_editable
 from sqlmagic_models.dialects import BIGQUERY, dialect_of
 from sqlmagic_models.dialects.layouts import Layout
-from sqlmagic_models.errors import Place, SqlmagicError, UnreachableError
-from sqlmagic_models.events import Reporter
 from sqlmagic_models.execution.materializations.seed import seed_of
 from sqlmagic_models.execution.preview import behind, previewing
-from sqlmagic_models.nodes import MODEL, SEED, SNAPSHOT, TEST, UNIT_TEST, Node
 from sqlmagic_models.parsing.inputs import file_text
-from sqlmagic_models.storage import read_editable
+from sqlmagic_models.services.authoring.destinations import MACRO
+from sqlmagic_models.services.authoring.semicolons import without_final_semicolons
+from sqlmagic_models.services.authoring.undefined_names import suspect_names
+from sqlmagic_models.sql import sql_text
 from sqlmagic_models.warehouses import TooCostlyError
 
 if TYPE_CHECKING:
@@ -141,7 +141,7 @@ def _without_variables(compiled: Compiled) -> str:
     is_bigquery = compiled.scope.dialect is BIGQUERY
     if partitioning := is_bigquery and Layout.configured(compiled.node.config).partitioning:
         null = f"cast(null as {partitioning.data_type_for_partition()})"
-        for token in reversed(list(sqltext.tokens(query, BIGQUERY))):
+        for token in reversed(list(sql_text.tokens(query, BIGQUERY))):
             if token[0].lower() == "_dbt_max_partition":
                 query = query[: token.start()] + null + query[token.end() :]
     return query

@@ -10,22 +10,6 @@ from dataclasses import replace
 
 import click
 
-from sqlmagic_models.authoring.batches import Batch
-from sqlmagic_models.authoring.checks import check_entry, checked_node
-from sqlmagic_models.authoring.destinations import (
-    KINDS,
-    MACRO,
-    YAML,
-    cell_name,
-    destination,
-    elsewhere_error,
-    is_in_folder,
-    split_name,
-    stem_of,
-)
-from sqlmagic_models.authoring.entries import SECTION_OF, Entry, split_front_matter, yaml_file_for
-from sqlmagic_models.authoring.guard import Decision, Verdict
-from sqlmagic_models.authoring.moving import following_moves
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.cell_runs import build_saved, text_to_save, try_out
 from sqlmagic_models.commands.grammar import verb
@@ -44,13 +28,34 @@ from sqlmagic_models.commands.previews import (
     shown,
 )
 from sqlmagic_models.commands.reading import WRITE
-from sqlmagic_models.errors import Place, SqlmagicError
-from sqlmagic_models.execution.built import BuiltRecord
-from sqlmagic_models.nodes import ANALYSIS, CELL, MODEL
+from sqlmagic_models.core.errors import Place, SqlmagicError
+from sqlmagic_models.core.nodes import ANALYSIS, CELL, MODEL
 from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.properties import entries_named
+from sqlmagic_models.services.authoring.batches import Batch
+from sqlmagic_models.services.authoring.checks import check_entry, checked_node
+from sqlmagic_models.services.authoring.destinations import (
+    KINDS,
+    MACRO,
+    YAML,
+    cell_name,
+    destination,
+    elsewhere_error,
+    is_in_folder,
+    split_name,
+    stem_of,
+)
+from sqlmagic_models.services.authoring.front_matter import (
+    SECTION_OF,
+    Entry,
+    split_front_matter,
+    yaml_file_for,
+)
+from sqlmagic_models.services.authoring.guard import Decision, Verdict
+from sqlmagic_models.services.authoring.moving import following_moves
+from sqlmagic_models.state.build_record import BuiltRecord
 
 
 def _variable(context: click.Context, option: click.Parameter, name: str | None) -> str | None:

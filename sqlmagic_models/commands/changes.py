@@ -13,11 +13,13 @@ from sqlmagic_models.commands.outcomes import Listing, Outcome, Rows
 from sqlmagic_models.commands.previews import extent, limit_option
 from sqlmagic_models.commands.reading import one_node, own_tests
 from sqlmagic_models.compilation.compiler import Compiled
-from sqlmagic_models.errors import SqlmagicError, suggest
-from sqlmagic_models.execution.built import record_key
+from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.nodes import REFERABLE, SNAPSHOT, SOURCE, Node, Ref
 from sqlmagic_models.execution.preview import previewing
-from sqlmagic_models.execution.stand_ins import stand_in
-from sqlmagic_models.insight.diff import (
+from sqlmagic_models.execution.temporary_nodes import stand_in
+from sqlmagic_models.parsing.packages import root_name
+from sqlmagic_models.parsing.references import resolve
+from sqlmagic_models.services.insight.diff import (
     CHANGES,
     Comparison,
     Difference,
@@ -25,11 +27,9 @@ from sqlmagic_models.insight.diff import (
     column_changes,
     paired,
 )
-from sqlmagic_models.insight.row_keys import declared_key, given_key
-from sqlmagic_models.insight.status import BROKEN, PARTLY_OLD, lags
-from sqlmagic_models.nodes import REFERABLE, SNAPSHOT, SOURCE, Node, Ref
-from sqlmagic_models.parsing.packages import root_name
-from sqlmagic_models.parsing.references import resolve
+from sqlmagic_models.services.insight.row_keys import declared_key, given_key
+from sqlmagic_models.services.insight.status import BROKEN, PARTLY_OLD, lags
+from sqlmagic_models.state.build_record import record_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -166,7 +166,11 @@ def _summary(
 )
 def lineage(call: Call) -> Outcome:
     """Where the columns of a model, seed or source come from, and where they go."""
-    from sqlmagic_models.insight.lineage import UNKNOWN, Lineage, Link  # sqlglot is slow to load
+    from sqlmagic_models.services.insight.lineage import (  # sqlglot is slow to load
+        UNKNOWN,
+        Lineage,
+        Link,
+    )
 
     node, column = _node_and_column(call, call["name"])
     if problem := call.dag.problem(node):

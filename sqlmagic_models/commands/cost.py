@@ -7,12 +7,12 @@ from sqlmagic_models.commands.grammar import verb
 from sqlmagic_models.commands.options import FULL_REFRESH, NO_RAISE, RUNNING, SELECTION
 from sqlmagic_models.commands.outcomes import Outcome, Overview
 from sqlmagic_models.commands.running import listed
-from sqlmagic_models.errors import NodesFailedError
-from sqlmagic_models.insight.cost import estimates, price
-from sqlmagic_models.nodes import ANALYSIS, MODEL, SNAPSHOT
-from sqlmagic_models.results import NodeResult
-from sqlmagic_models.sizes import size_text
-from sqlmagic_models.wording import counted
+from sqlmagic_models.core.errors import NodesFailedError
+from sqlmagic_models.core.nodes import ANALYSIS, MODEL, SNAPSHOT
+from sqlmagic_models.core.results import NodeResult
+from sqlmagic_models.core.sizes import size_text
+from sqlmagic_models.core.wording import counted
+from sqlmagic_models.services.insight.cost import estimates, price
 
 if TYPE_CHECKING:
     import pandas as pd

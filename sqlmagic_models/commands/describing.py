@@ -1,10 +1,5 @@
 """The verb that profiles a relation, and suggests tests for it."""
 
-from sqlmagic_models.authoring.entries import SECTION_OF, Entry
-from sqlmagic_models.authoring.history import version_of
-from sqlmagic_models.authoring.ledger import DESCRIBED, Ledger
-from sqlmagic_models.authoring.profiles import Profile, profile
-from sqlmagic_models.authoring.suggestions import Test, add_to_yaml, name_of, suggested_tests
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
 from sqlmagic_models.commands.guarding import (
@@ -20,11 +15,21 @@ from sqlmagic_models.commands.outcomes import Outcome, Overview
 from sqlmagic_models.commands.previews import reading_node
 from sqlmagic_models.commands.reading import one_node
 from sqlmagic_models.compilation.compiler import Compiled
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.nodes import REFERABLE, SOURCE, Node
+from sqlmagic_models.core.wording import counted
 from sqlmagic_models.execution.preview import previewing
-from sqlmagic_models.nodes import REFERABLE, SOURCE, Node
-from sqlmagic_models.sqltext import enclosed
-from sqlmagic_models.wording import counted
+from sqlmagic_models.services.authoring.column_statistics import Profile, profile
+from sqlmagic_models.services.authoring.front_matter import SECTION_OF, Entry
+from sqlmagic_models.services.authoring.history import version_of
+from sqlmagic_models.services.authoring.ledger import DESCRIBED, Ledger
+from sqlmagic_models.services.authoring.suggested_tests import (
+    Test,
+    add_to_yaml,
+    name_of,
+    suggested_tests,
+)
+from sqlmagic_models.sql.sql_text import enclosed
 
 
 @verb(

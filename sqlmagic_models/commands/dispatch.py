@@ -5,20 +5,20 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from sqlmagic_models.authoring.journal import Journal
-from sqlmagic_models.authoring.pending import finish_killed_write
 from sqlmagic_models.commands import VERBS
 from sqlmagic_models.commands.call import Call, Door
 from sqlmagic_models.commands.grammar import HelpWantedError, Verb, with_values_attached
 from sqlmagic_models.commands.invocations import arguments_of
 from sqlmagic_models.commands.options import from_project
 from sqlmagic_models.commands.outcomes import Outcome
-from sqlmagic_models.environment import Environment
-from sqlmagic_models.errors import Interrupted, SqlmagicError, suggest
-from sqlmagic_models.events import Event, Message, Reporter
+from sqlmagic_models.core.environment import Environment
+from sqlmagic_models.core.errors import Interrupted, SqlmagicError, suggest
+from sqlmagic_models.core.events import Event, Message, Reporter
 from sqlmagic_models.parsing.inputs import Invocation
 from sqlmagic_models.parsing.packages import lacks_packages, root_setting
-from sqlmagic_models.workspace import Workspace
+from sqlmagic_models.services.authoring.journal import Journal
+from sqlmagic_models.services.authoring.pending import finish_killed_write
+from sqlmagic_models.services.workspace import Workspace
 
 _SYNONYMS = {"list": "ls", "source snapshot-freshness": "source freshness"}
 _CELLS = """\

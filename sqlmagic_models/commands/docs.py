@@ -22,21 +22,21 @@ from sqlmagic_models.commands.options import (
 from sqlmagic_models.commands.outcomes import Outcome
 from sqlmagic_models.commands.running import run_nodes
 from sqlmagic_models.compilation.compiler import compile_node
-from sqlmagic_models.errors import SqlmagicError, suggest
-from sqlmagic_models.execution.catalog import read_catalog
+from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.nodes import ANALYSIS, EXPOSURE, REFERABLE, SEED, SOURCE, Node
+from sqlmagic_models.core.storage import inside, write_atomically
+from sqlmagic_models.core.wording import counted
+from sqlmagic_models.execution.catalog_json import read_catalog
 from sqlmagic_models.execution.run import Run
 from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.insight.verdicts import Verdicts
-from sqlmagic_models.nodes import ANALYSIS, EXPOSURE, REFERABLE, SEED, SOURCE, Node
 from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.parsing.macros import all_macros
 from sqlmagic_models.parsing.packages import root_setting
-from sqlmagic_models.storage import inside, write_atomically
-from sqlmagic_models.wording import counted
+from sqlmagic_models.state.last_results import Verdicts
 
 if TYPE_CHECKING:
-    from sqlmagic_models.views.cards import Card
-    from sqlmagic_models.views.pages import Built, Pages
+    from sqlmagic_models.frontends.views.cards import Card
+    from sqlmagic_models.frontends.views.docs_pages import Built, Pages
 
 INDEX = "index.html"
 _USUAL_PORT = 8080
@@ -52,7 +52,7 @@ _USUAL_PORT = 8080
 )
 def docs_generate(call: Call) -> Outcome:
     """Write the docs site as one index.html, with manifest.json and catalog.json."""
-    from sqlmagic_models.views.site import site
+    from sqlmagic_models.frontends.views.docs_site import site
 
     outcome = Outcome()
     chosen = call.selected([*COMPILED_KINDS, SEED, SOURCE])
@@ -122,7 +122,7 @@ class Served(Outcome):
 )
 def docs_serve(call: Call) -> Outcome:
     """Serve the docs site on 127.0.0.1. In a notebook or in Python, it runs in the background."""
-    from sqlmagic_models.views.server import serving
+    from sqlmagic_models.frontends.views.docs_server import serving
 
     call.workspace.serving.close()
     if call["stop"]:
@@ -163,7 +163,7 @@ class Page(Outcome):
 @verb("docs", argument("name"))
 def docs(call: Call) -> Outcome:
     """Show the docs page of a model, seed, snapshot, source, exposure or macro."""
-    from sqlmagic_models.views.inline import macro_card, node_card
+    from sqlmagic_models.frontends.views.docs_cards import macro_card, node_card
 
     name, pages = call["name"], node_pages(call)
     named = {
@@ -188,7 +188,7 @@ def docs(call: Call) -> Outcome:
 
 
 def node_pages(call: Call) -> Pages:
-    from sqlmagic_models.views.pages import Pages
+    from sqlmagic_models.frontends.views.docs_pages import Pages
 
     verdicts = Verdicts(call.workspace.root, call.target).read()
     return Pages(call.dag.manifest, verdicts, call["target"] or "")

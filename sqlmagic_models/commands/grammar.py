@@ -10,8 +10,8 @@ import click
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.options import COMMON, from_dotenv, implied
 from sqlmagic_models.commands.outcomes import Outcome
-from sqlmagic_models.environment import Environment
-from sqlmagic_models.errors import SqlmagicError, suggest
+from sqlmagic_models.core.environment import Environment
+from sqlmagic_models.core.errors import SqlmagicError, suggest
 
 _DEEPEST_LIST = 20
 

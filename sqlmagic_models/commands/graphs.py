@@ -10,15 +10,15 @@ from sqlmagic_models.commands.grammar import verb
 from sqlmagic_models.commands.invocations import render_as_last_built
 from sqlmagic_models.commands.options import SELECTION
 from sqlmagic_models.commands.outcomes import Outcome
-from sqlmagic_models.execution.built import Ancestry, BuiltRecord, record_key
-from sqlmagic_models.insight.verdicts import Verdicts
-from sqlmagic_models.nodes import REFERABLE, SOURCE
-from sqlmagic_models.target import Target
+from sqlmagic_models.core.nodes import REFERABLE, SOURCE
+from sqlmagic_models.core.target import Target
+from sqlmagic_models.state.build_record import Ancestry, BuiltRecord, record_key
+from sqlmagic_models.state.last_results import Verdicts
 
 if TYPE_CHECKING:
-    from sqlmagic_models.views.cards import Card
-    from sqlmagic_models.views.graphs import Graph
-    from sqlmagic_models.views.legend import Mark
+    from sqlmagic_models.frontends.views.cards import Card
+    from sqlmagic_models.frontends.views.graphs import Graph
+    from sqlmagic_models.frontends.views.node_states import Mark
 
 
 class Drawn(Outcome):
@@ -27,7 +27,7 @@ class Drawn(Outcome):
         self.graph, self.marks, self.target, self.selector = graph, marks, target, selector
 
     def value(self) -> Card:
-        from sqlmagic_models.views.cards import graph_card
+        from sqlmagic_models.frontends.views.cards import graph_card
 
         title = f"dag {self.selector}".strip()
         return graph_card(title, str(self.target), self.graph, self.marks)
@@ -39,7 +39,7 @@ class Drawn(Outcome):
 @verb("dag", *SELECTION)
 def dag(call: Call) -> Outcome:
     """Draw the graph, with how each node and its tests last fared."""
-    from sqlmagic_models.views.graphs import DRAWN_KINDS, Graph
+    from sqlmagic_models.frontends.views.graphs import DRAWN_KINDS, Graph
 
     render_as_last_built(call, call.dag.nodes.values())
     graph = Graph.of(call.dag.manifest, (node.unique_id for node in call.selected(DRAWN_KINDS)))
@@ -55,7 +55,15 @@ def _typed(word: str) -> str:
 
 def _marks(call: Call, graph: Graph) -> dict[str, Mark]:
     """From our own records alone: a picture must not wait for the warehouse, or cost anything."""
-    from sqlmagic_models.views.legend import DONE, FAILED, STALE, STATES, UNRUN, Mark, mark_of
+    from sqlmagic_models.frontends.views.node_states import (
+        DONE,
+        FAILED,
+        STALE,
+        STATES,
+        UNRUN,
+        Mark,
+        mark_of,
+    )
 
     dag, record = call.dag, BuiltRecord(call.workspace.root, call.target)
     verdicts = Verdicts(call.workspace.root, call.target).read()

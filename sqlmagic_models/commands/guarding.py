@@ -3,17 +3,14 @@
 import functools
 from collections.abc import Sequence
 
-from sqlmagic_models.authoring.batches import Batch
-from sqlmagic_models.authoring.destinations import (
-    cell_name,
-    stem_of,
-)
-from sqlmagic_models.authoring.entries import SECTION_OF, Entry
-from sqlmagic_models.authoring.guard import Guard
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.options import value
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.properties import entries_named
+from sqlmagic_models.services.authoring.batches import Batch
+from sqlmagic_models.services.authoring.destinations import cell_name, stem_of
+from sqlmagic_models.services.authoring.front_matter import SECTION_OF, Entry
+from sqlmagic_models.services.authoring.guard import Guard
 
 OVERWRITE = value(
     "--overwrite",

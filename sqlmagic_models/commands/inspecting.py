@@ -23,12 +23,10 @@ from sqlmagic_models.commands.options import (
 from sqlmagic_models.commands.outcomes import Code, Listing, Outcome
 from sqlmagic_models.commands.running import listed, run_nodes
 from sqlmagic_models.compilation.compiler import compile_node
-from sqlmagic_models.environment import environment_secrets
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.events import Redactor
-from sqlmagic_models.execution.run import Run
-from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.nodes import (
+from sqlmagic_models.core.environment import environment_secrets
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.events import Redactor
+from sqlmagic_models.core.nodes import (
     ANALYSIS,
     EXPOSURE,
     MODEL,
@@ -40,10 +38,12 @@ from sqlmagic_models.nodes import (
     UNIT_TEST,
     Node,
 )
+from sqlmagic_models.core.wording import counted
+from sqlmagic_models.execution.run import Run
+from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.parsing.file_nodes import query_node
 from sqlmagic_models.parsing.macros import macro_problems
 from sqlmagic_models.parsing.node_dicts import node_dict
-from sqlmagic_models.wording import counted
 
 COMPILED_KINDS = (MODEL, SNAPSHOT, TEST, ANALYSIS)
 _COLUMNS = (

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sqlmagic_models.authoring.destinations import stem_of
 from sqlmagic_models.commands.call import Call
-from sqlmagic_models.execution.built import BuiltRecord, record_key
-from sqlmagic_models.nodes import MODEL, Node
+from sqlmagic_models.core.nodes import MODEL, Node
+from sqlmagic_models.services.authoring.destinations import stem_of
+from sqlmagic_models.state.build_record import BuiltRecord, record_key
 
 # `show` is not here: it is a preview, which also inlines and builds parents.
 _DBT_VERBS = (

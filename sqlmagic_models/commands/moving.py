@@ -2,20 +2,25 @@
 
 import posixpath
 
-from sqlmagic_models.authoring.batches import Batch
-from sqlmagic_models.authoring.checks import checked_node
-from sqlmagic_models.authoring.destinations import find_file, is_in_folder, split_name, stem_of
-from sqlmagic_models.authoring.journal import Journal
-from sqlmagic_models.authoring.ledger import MOVED, key_of
-from sqlmagic_models.authoring.moving import checked_move, plan_move
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
 from sqlmagic_models.commands.guarding import OVERWRITE, new_batch, pass_over
 from sqlmagic_models.commands.options import argument
 from sqlmagic_models.commands.outcomes import Outcome
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.nodes import MODEL, SEED
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.nodes import MODEL, SEED
 from sqlmagic_models.parsing.packages import resource_folders, root_name
+from sqlmagic_models.services.authoring.batches import Batch
+from sqlmagic_models.services.authoring.checks import checked_node
+from sqlmagic_models.services.authoring.destinations import (
+    find_file,
+    is_in_folder,
+    split_name,
+    stem_of,
+)
+from sqlmagic_models.services.authoring.journal import Journal
+from sqlmagic_models.services.authoring.ledger import MOVED, key_of
+from sqlmagic_models.services.authoring.moving import checked_move, plan_move
 
 
 @verb("mv", argument("old"), argument("new", metavar="[FOLDER/]NEW"), OVERWRITE)

@@ -8,11 +8,11 @@ from typing import Any
 
 import click
 
-from sqlmagic_models.environment import Environment
-from sqlmagic_models.errors import SqlmagicError, suggest
+from sqlmagic_models.core.environment import Environment
+from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.sizes import parse_size
+from sqlmagic_models.core.yaml_text import MAX_DEPTH, load_yaml
 from sqlmagic_models.execution.rows import MAX_ROWS
-from sqlmagic_models.sizes import parse_size
-from sqlmagic_models.yamltext import MAX_DEPTH, load_yaml
 
 # With one of these as `--output`, standard output holds only the result.
 DATA_FORMATS = ("csv", "json")

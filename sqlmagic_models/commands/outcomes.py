@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.events import masked
-from sqlmagic_models.frames import to_frame
-from sqlmagic_models.results import NodeResult
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.events import masked
+from sqlmagic_models.core.results import NodeResult
+from sqlmagic_models.data.frames import to_frame
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -31,7 +31,7 @@ class Outcome:
         """As csv or json. What is not a frame is one row with one column, `result`, or no row."""
         import pandas as pd
 
-        from sqlmagic_models.views.printing import printed_frame
+        from sqlmagic_models.frontends.views.printing import printed_frame
 
         if not isinstance(frame := self.value(), pd.DataFrame):
             frame = pd.DataFrame({"result": [text] if (text := self.text()) else []})
@@ -90,7 +90,7 @@ class Rows(Outcome):
         return self.data("text")
 
     def data(self, format: str) -> str:
-        from sqlmagic_models.views.printing import printed
+        from sqlmagic_models.frontends.views.printing import printed
 
         return printed(self.table, format)
 
@@ -128,7 +128,7 @@ class Sql(Text):
     """A `str` that a notebook shows highlighted."""
 
     def _repr_html_(self) -> str:
-        from sqlmagic_models.views.cards import Card, code_part
+        from sqlmagic_models.frontends.views.cards import Card, code_part
 
         part = code_part(masked(self))
         return Card(part.text, body=part.html, sheets=part.sheets).html()

@@ -24,9 +24,9 @@ from sqlmagic_models.commands.outcomes import Outcome
 def deps(call: Call) -> Outcome:
     """Install the packages that packages.yml or dependencies.yml lists."""
     # These load the network libraries, which no other verb needs.
-    from sqlmagic_models.dependencies.adding import entry_for
-    from sqlmagic_models.dependencies.declarations import Declarations
-    from sqlmagic_models.dependencies.installing import Installer
+    from sqlmagic_models.services.deps.adding import entry_for
+    from sqlmagic_models.services.deps.declarations import Declarations
+    from sqlmagic_models.services.deps.installing import Installer
 
     project = Declarations(call.workspace.root, call.inputs.invocation)
     added = entry_for(call["add_package"], call["source"]) if call["add_package"] else None

@@ -15,18 +15,18 @@ from sqlmagic_models.commands.previews import reading_node
 from sqlmagic_models.commands.reading import rows_of_test
 from sqlmagic_models.commands.retesting import render_as_last_tested
 from sqlmagic_models.commands.running import run_nodes
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.nodes import REFERABLE, UNIT_TEST, Node
+from sqlmagic_models.core.wording import counted
+from sqlmagic_models.data.frames import to_frame
 from sqlmagic_models.execution.preview import previewing
 from sqlmagic_models.execution.rows import PREVIEW_ROWS, Extent, node_rows
 from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.frames import to_frame
-from sqlmagic_models.insight.failures import compared_rows
-from sqlmagic_models.nodes import REFERABLE, UNIT_TEST, Node
-from sqlmagic_models.views.graphs import tests_by_subject
-from sqlmagic_models.views.markup import joined
-from sqlmagic_models.views.pages import aside
-from sqlmagic_models.views.tables import Table
-from sqlmagic_models.wording import counted
+from sqlmagic_models.frontends.views.docs_pages import aside
+from sqlmagic_models.frontends.views.graphs import tests_by_subject
+from sqlmagic_models.frontends.views.markup import joined
+from sqlmagic_models.frontends.views.tables import Table
+from sqlmagic_models.services.insight.failing_rows import compared_rows
 
 _FAILING_ROWS = 1000
 _ABOUT = (argument("node"), STATE, *DEFERRAL)
@@ -102,7 +102,7 @@ def _table(call: Call, found: Any, most: int) -> Markup:
 
 @verb("lineage", *_ABOUT, argument("column"))
 def lineage(call: Call) -> Outcome:
-    from sqlmagic_models.insight.lineage import Lineage  # sqlglot is slow to load
+    from sqlmagic_models.services.insight.lineage import Lineage  # sqlglot is slow to load
 
     node, traced = _node(call), Lineage(call.runtime, call.dag)
     if problem := call.dag.problem(node):

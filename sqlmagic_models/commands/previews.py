@@ -6,24 +6,25 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sqlmagic_models import frames, sqltext
-from sqlmagic_models.authoring.journal import Journal
-from sqlmagic_models.authoring.scratch import Scratch, look_up
-from sqlmagic_models.authoring.sources import call_for
-from sqlmagic_models.authoring.undefined_names import names_in
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.options import value
 from sqlmagic_models.commands.outcomes import Outcome, Plan, Rows
 from sqlmagic_models.compilation.compiler import Compiled
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.memo import same
+from sqlmagic_models.core.nodes import ANALYSIS, SEED, Node
+from sqlmagic_models.core.wording import counted
+from sqlmagic_models.data import frames
 from sqlmagic_models.dialects import Dialect
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.execution.effects import is_plain_query
 from sqlmagic_models.execution.preview import previewing
 from sqlmagic_models.execution.rows import PREVIEW_ROWS, Extent, Variables, node_rows, scratch_rows
-from sqlmagic_models.memo import same
-from sqlmagic_models.nodes import ANALYSIS, SEED, Node
 from sqlmagic_models.parsing.file_nodes import query_node
-from sqlmagic_models.wording import counted
+from sqlmagic_models.services.authoring.journal import Journal
+from sqlmagic_models.services.authoring.named_queries import Scratch, look_up
+from sqlmagic_models.services.authoring.table_references import call_for
+from sqlmagic_models.services.authoring.undefined_names import names_in
+from sqlmagic_models.sql import sql_text
+from sqlmagic_models.sql.side_effects import is_plain_query
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -66,7 +67,7 @@ def preview_with_sql(
 
 
 def _is_one_query(sql: str, dialect: Dialect) -> bool:
-    statements = sqltext.statements(sql, dialect)
+    statements = sql_text.statements(sql, dialect)
     return len(statements) == 1 and is_plain_query(statements[0], dialect)
 
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable
 
-from sqlmagic_models.events import Event, Message, NodeFinished, RunFinished, RunStarted
-from sqlmagic_models.results import NO_OP, PASS, SKIPPED, SUCCESS, WARN, NodeResult
+from sqlmagic_models.core.events import Event, Message, NodeFinished, RunFinished, RunStarted
+from sqlmagic_models.core.results import NO_OP, PASS, SKIPPED, SUCCESS, WARN, NodeResult
 
 _LINE_WIDTH = 64
 _TOTALS = ("PASS", "WARN", "ERROR", "SKIP", "NO-OP")

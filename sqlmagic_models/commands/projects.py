@@ -5,7 +5,6 @@ import os
 import shutil
 from pathlib import Path
 
-from sqlmagic_models.authoring.scaffold import create_project
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
 from sqlmagic_models.commands.options import (
@@ -18,7 +17,8 @@ from sqlmagic_models.commands.options import (
     ignored,
 )
 from sqlmagic_models.commands.outcomes import Opened, Outcome
-from sqlmagic_models.errors import NodesFailedError, SqlmagicError
+from sqlmagic_models.core.errors import NodesFailedError, SqlmagicError
+from sqlmagic_models.core.storage import LEDGER_FOLDER, STATE_FOLDER, inside
 from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.parsing.inputs import Inputs, Invocation
@@ -29,8 +29,8 @@ from sqlmagic_models.parsing.profiles import (
     current_target,
     profiles_path,
 )
-from sqlmagic_models.storage import LEDGER_FOLDER, STATE_FOLDER, inside
-from sqlmagic_models.workspace import find_root
+from sqlmagic_models.services.authoring.scaffold import create_project
+from sqlmagic_models.services.workspace import find_root
 
 
 @verb("init", argument("path", type=Folder()), common=(*OPENING, QUIET), needs_project=False)

@@ -8,14 +8,6 @@ from typing import Any
 
 import click
 
-from sqlmagic_models import frames
-from sqlmagic_models.authoring.checks import checked_node
-from sqlmagic_models.authoring.comparison import difference
-from sqlmagic_models.authoring.destinations import split_name
-from sqlmagic_models.authoring.guard import Verdict, codes_in
-from sqlmagic_models.authoring.journal import Journal
-from sqlmagic_models.authoring.promotion import Planned, Promotion
-from sqlmagic_models.authoring.scratch import Scratch, look_up
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
 from sqlmagic_models.commands.guarding import OVERWRITE, new_batch, pass_over, say_changes
@@ -23,12 +15,20 @@ from sqlmagic_models.commands.options import argument, flag, value
 from sqlmagic_models.commands.outcomes import Listing, Outcome, Report
 from sqlmagic_models.commands.previews import own_vars, reading_node
 from sqlmagic_models.commands.running import run_nodes
-from sqlmagic_models.errors import SqlmagicError, suggest
+from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.nodes import MODEL, REFERABLE, SEED, Node
+from sqlmagic_models.core.wording import counted
+from sqlmagic_models.data import frames
 from sqlmagic_models.execution.preview import behind, previewing
 from sqlmagic_models.execution.rows import Extent, node_rows
-from sqlmagic_models.insight.diff import ROUNDING
-from sqlmagic_models.nodes import MODEL, REFERABLE, SEED, Node
-from sqlmagic_models.wording import counted
+from sqlmagic_models.services.authoring.checks import checked_node
+from sqlmagic_models.services.authoring.destinations import split_name
+from sqlmagic_models.services.authoring.guard import Verdict, codes_in
+from sqlmagic_models.services.authoring.journal import Journal
+from sqlmagic_models.services.authoring.named_queries import Scratch, look_up
+from sqlmagic_models.services.authoring.promotion import Planned, Promotion
+from sqlmagic_models.services.authoring.row_comparison import difference
+from sqlmagic_models.services.insight.diff import ROUNDING
 
 _ALL_ROWS = Extent(max_rows=0)
 

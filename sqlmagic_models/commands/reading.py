@@ -27,14 +27,8 @@ from sqlmagic_models.commands.previews import (
 )
 from sqlmagic_models.commands.retesting import render_as_last_tested
 from sqlmagic_models.compilation.compiler import Compiled
-from sqlmagic_models.errors import SqlmagicError, WarehouseError
-from sqlmagic_models.execution.built import Ancestry, BuiltRecord
-from sqlmagic_models.execution.preview import build_command, previewing
-from sqlmagic_models.execution.rows import Extent, fetch, node_rows, relation_rows
-from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.insight.ctes import up_to_cte
-from sqlmagic_models.insight.failures import compared_rows, failing_rows, labelled
-from sqlmagic_models.nodes import (
+from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.core.nodes import (
     ANALYSIS,
     REFERABLE,
     SEED,
@@ -45,8 +39,14 @@ from sqlmagic_models.nodes import (
     Ref,
     SourceRef,
 )
+from sqlmagic_models.execution.preview import build_command, previewing
+from sqlmagic_models.execution.rows import Extent, fetch, node_rows, relation_rows
+from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.references import links, resolve
+from sqlmagic_models.services.insight.failing_rows import compared_rows, failing_rows, labelled
+from sqlmagic_models.sql.ctes import up_to_cte
+from sqlmagic_models.state.build_record import Ancestry, BuiltRecord
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -6,10 +6,10 @@ from typing import Any
 
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.retrying import KEPT_OPTIONS, recorded_options, recorded_vars
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.insight.tested_runs import TestedRun, TestedRuns
-from sqlmagic_models.nodes import TEST, UNIT_TEST
-from sqlmagic_models.results import SKIPPED, NodeResult
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.nodes import TEST, UNIT_TEST
+from sqlmagic_models.core.results import SKIPPED, NodeResult
+from sqlmagic_models.state.tested_runs import TestedRun, TestedRuns
 
 
 def note_tested(call: Call, results: Sequence[NodeResult]) -> None:

@@ -9,10 +9,10 @@ from typing import Any
 import yaml
 
 from sqlmagic_models.commands.call import CHOOSING, Call
-from sqlmagic_models.environment import environment_secrets
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.events import Redactor
-from sqlmagic_models.jsontext import to_json
+from sqlmagic_models.core.environment import environment_secrets
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.events import Redactor
+from sqlmagic_models.core.json_text import to_json
 from sqlmagic_models.parsing.inputs import Invocation
 
 KEPT_OPTIONS = (

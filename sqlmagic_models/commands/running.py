@@ -11,13 +11,13 @@ from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.outcomes import Report
 from sqlmagic_models.commands.retesting import note_tested
 from sqlmagic_models.commands.retrying import as_recorded
-from sqlmagic_models.errors import NodesFailedError, SqlmagicError
-from sqlmagic_models.events import RunFinished, RunPlanned
+from sqlmagic_models.core.errors import NodesFailedError, SqlmagicError
+from sqlmagic_models.core.events import RunFinished, RunPlanned
+from sqlmagic_models.core.nodes import Node
+from sqlmagic_models.core.results import FAIL, NodeResult
 from sqlmagic_models.execution.artifacts import TargetFolder
 from sqlmagic_models.execution.run import Run
-from sqlmagic_models.insight.verdicts import Verdicts
-from sqlmagic_models.nodes import Node
-from sqlmagic_models.results import FAIL, NodeResult
+from sqlmagic_models.state.last_results import Verdicts
 
 _FAILURES_SHOWN = 5
 

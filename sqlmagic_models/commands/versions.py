@@ -5,16 +5,6 @@ import shlex
 from contextlib import suppress
 from datetime import datetime
 
-from sqlmagic_models.authoring.batches import Batch
-from sqlmagic_models.authoring.destinations import (
-    cell_name,
-    find_file,
-    stem_of,
-)
-from sqlmagic_models.authoring.guard import Guard
-from sqlmagic_models.authoring.history import SHORT_HASH, recorded_paths, version_of
-from sqlmagic_models.authoring.journal import Journal
-from sqlmagic_models.authoring.undoing import undo_alone, undo_together
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
 from sqlmagic_models.commands.guarding import (
@@ -29,12 +19,18 @@ from sqlmagic_models.commands.guarding import (
 )
 from sqlmagic_models.commands.options import argument, value
 from sqlmagic_models.commands.outcomes import Listing, Loaded, Outcome
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.nodes import MODEL
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.nodes import MODEL
+from sqlmagic_models.core.storage import STATE_FOLDER, read_editable
 from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.references import referable
-from sqlmagic_models.storage import STATE_FOLDER, read_editable
+from sqlmagic_models.services.authoring.batches import Batch
+from sqlmagic_models.services.authoring.destinations import cell_name, find_file, stem_of
+from sqlmagic_models.services.authoring.guard import Guard
+from sqlmagic_models.services.authoring.history import SHORT_HASH, recorded_paths, version_of
+from sqlmagic_models.services.authoring.journal import Journal
+from sqlmagic_models.services.authoring.undoing import undo_alone, undo_together
 
 
 @verb(

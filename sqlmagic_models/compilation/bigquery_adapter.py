@@ -4,13 +4,13 @@ import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
-from sqlmagic_models.compilation.adapter import Owner, RuntimeAdapter
+from sqlmagic_models.compilation.runtime_adapter import Owner, RuntimeAdapter
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import Column, Relation
 from sqlmagic_models.dialects import BIGQUERY
 from sqlmagic_models.dialects.bigquery import BigQueryRelation
 from sqlmagic_models.dialects.layouts import Layout, clustering_columns
 from sqlmagic_models.dialects.partitions import Partitioning
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.relations import Column, Relation
 from sqlmagic_models.warehouses import Connection
 
 if TYPE_CHECKING:

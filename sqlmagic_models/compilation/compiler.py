@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlmagic_models import sqltext
 from sqlmagic_models.compilation.run_scope import Manner, RunScope, cte_of
 from sqlmagic_models.compilation.runtime import Connect, Runtime
 from sqlmagic_models.compilation.typos import with_typo_named
-from sqlmagic_models.errors import Place, SqlmagicError, WarehouseError
-from sqlmagic_models.nodes import QUERY, Node, parents_first
+from sqlmagic_models.core.errors import Place, SqlmagicError, WarehouseError
+from sqlmagic_models.core.nodes import QUERY, Node, parents_first
 from sqlmagic_models.parsing.file_nodes import template_of
 from sqlmagic_models.parsing.references import place_of
-from sqlmagic_models.table_names import goes_by
+from sqlmagic_models.sql import sql_text
+from sqlmagic_models.sql.table_names import goes_by
 from sqlmagic_models.templating.template import Template
 
 _LONGEST_ALIGNED = 2000  # lines; aligning texts is quadratic at worst
@@ -45,7 +45,7 @@ class Compiled:
     def statement(self) -> str:
         if self.node.is_python and self.body is self.node.raw_code:
             raise SqlmagicError(f"'{self.node.label}' is a Python model, which has no SQL.")
-        statements = sqltext.statements(self.body, self.scope.dialect)
+        statements = sql_text.statements(self.body, self.scope.dialect)
         if len(statements) == 1:
             return statements[0]
         place = place_of(self.scope.inputs, self.node)
@@ -63,7 +63,7 @@ class Compiled:
 
     def with_parents(self, statement: str) -> str:
         ctes = {cte_of(parent.node).render(): parent.statement for parent in self.inlined}
-        return sqltext.with_ctes(statement, ctes | self.scope.filtered, self.scope.dialect)
+        return sql_text.with_ctes(statement, ctes | self.scope.filtered, self.scope.dialect)
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -89,7 +89,7 @@ class Compiled:
             line = error.line - error.sql.count("\n", 0, start) - 1
             if start >= 0 and 0 < line <= parent.statement.count("\n") + 1:
                 return parent, line
-        for statement in sqltext.statements(self.body, self.scope.dialect):
+        for statement in sql_text.statements(self.body, self.scope.dialect):
             whole = self.with_parents(statement)
             if (start := error.sql.find(whole)) >= 0:
                 added = whole.count("\n") - statement.count("\n")

@@ -8,17 +8,17 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from sqlmagic_models import sqltext
-from sqlmagic_models.compilation.adapter import AdapterResponse, RuntimeAdapter
 from sqlmagic_models.compilation.bigquery_adapter import runtime_adapter
 from sqlmagic_models.compilation.runtime import Connect, Runtime
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.events import Level
-from sqlmagic_models.nodes import OPERATION, QUERY, SOURCE, Node, Ref, SourceRef
+from sqlmagic_models.compilation.runtime_adapter import AdapterResponse, RuntimeAdapter
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.events import Level
+from sqlmagic_models.core.nodes import OPERATION, QUERY, SOURCE, Node, Ref, SourceRef
+from sqlmagic_models.core.relations import CTE_PREFIX, Relation
 from sqlmagic_models.parsing.node_dicts import sources_first
 from sqlmagic_models.parsing.node_scope import NodeConfig, NodeScope
 from sqlmagic_models.parsing.references import links, resolve
-from sqlmagic_models.relations import CTE_PREFIX, Relation
+from sqlmagic_models.sql import sql_text
 from sqlmagic_models.templating.helpers import Exceptions
 from sqlmagic_models.warehouses import Connection, Response
 
@@ -99,8 +99,8 @@ class RunScope(NodeScope):
             if _mentions(sql, cte_of(parent).render()):
                 raise InspectedError(parent)
         used = {name: query for name, query in self.filtered.items() if _mentions(sql, name)}
-        if used and sqltext.is_query(sql, self.dialect):
-            return sqltext.with_ctes(sql, used, self.dialect)
+        if used and sql_text.is_query(sql, self.dialect):
+            return sql_text.with_ctes(sql, used, self.dialect)
         for name, query in used.items():
             sql = sql.replace(name, f"({query}) as {name}")
         return sql

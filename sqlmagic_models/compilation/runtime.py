@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlmagic_models.compilation.comments import label_queries
+from sqlmagic_models.compilation.query_comments import label_queries
 from sqlmagic_models.compilation.samples import sample_span
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.events import Reporter
-from sqlmagic_models.graph.state import Artifacts
-from sqlmagic_models.nodes import REFERABLE, Node
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.events import Reporter
+from sqlmagic_models.core.nodes import REFERABLE, Node
+from sqlmagic_models.core.relations import Relation
+from sqlmagic_models.graph.state_comparison import Artifacts
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.manifest import manifest
-from sqlmagic_models.parsing.sections import members, other_sections
-from sqlmagic_models.relations import Relation
+from sqlmagic_models.parsing.manifest_sections import members, other_sections
 from sqlmagic_models.warehouses import Connection, Warehouse
 
 NEEDS_STATE = "--state or --defer-state must name the folder of another run's manifest.json."

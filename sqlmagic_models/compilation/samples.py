@@ -6,8 +6,8 @@ from typing import Any
 
 from dateutil.relativedelta import relativedelta
 
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.yamltext import load_yaml
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.yaml_text import load_yaml
 
 
 def sample_span(written: str, now: datetime) -> tuple[datetime, datetime]:

@@ -1,16 +1,16 @@
 """Typing mistakes that a warehouse's own message hides."""
 
-from sqlmagic_models import sqltext
-from sqlmagic_models.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.sql import sql_text
 
 _CURLY_QUOTES = "\u2018\u2019\u201c\u201d"
 
 
-def with_typo_named(error: SqlmagicError, dialect: sqltext.Syntax) -> SqlmagicError:
+def with_typo_named(error: SqlmagicError, dialect: sql_text.Syntax) -> SqlmagicError:
     if not isinstance(error, WarehouseError) or error.hint:
         return error
     if "unterminated quoted" in error.message:  # it quotes all the rest, with what we added
         return error.changed(message="A quote is opened here, and never closed.")
-    if any(token[0] in _CURLY_QUOTES for token in sqltext.tokens(error.sql, dialect)):
+    if any(token[0] in _CURLY_QUOTES for token in sql_text.tokens(error.sql, dialect)):
         return error.changed(hint="Replace curly quotes with straight ones.")
     return error

@@ -1,6 +1,6 @@
 """How each warehouse spells names, strings, types and the few expressions that we write."""
 
-from sqlmagic_models.dialects.base import Dialect, Postgres
+from sqlmagic_models.adapters.dialect import Dialect, Postgres
 from sqlmagic_models.dialects.bigquery import GoogleSQL
 
 __all__ = ["BIGQUERY", "POSTGRES", "STANDARD", "Dialect", "dialect_of"]

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
 from typing import Any
 
-from sqlmagic_models import relations, sqltext
-from sqlmagic_models.dialects.base import Dialect
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.relations import VIEW, Column, Relation
+from sqlmagic_models.adapters.dialect import Dialect
+from sqlmagic_models.core import relations
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import VIEW, Column, Relation
+from sqlmagic_models.sql import sql_text
 
 _TOKEN = re.compile(
     r"""
@@ -139,7 +140,7 @@ class BigQueryColumn(Column):
 
     @classmethod
     def _member(cls, written: str) -> BigQueryColumn:
-        name = next(sqltext.tokens(written, _SYNTAX))
+        name = next(sql_text.tokens(written, _SYNTAX))
         return cls.from_description(_SYNTAX.unquoted(name[0]), written[name.end() :])
 
     @classmethod
@@ -217,7 +218,7 @@ def _unsized(data_type: str) -> str:
 
 
 def _members(listed: str) -> Sequence[str]:
-    return sqltext.split_at_commas(listed, _SYNTAX, "(<", ")>") if listed.strip() else ()
+    return sql_text.split_at_commas(listed, _SYNTAX, "(<", ")>") if listed.strip() else ()
 
 
 class GoogleSQL(Dialect):
@@ -243,7 +244,7 @@ class GoogleSQL(Dialect):
 
     def statement_ends(self, sql: str) -> Iterator[int]:
         """A block of a script, such as `if ... end if`, is one statement."""
-        tokens = list(sqltext.tokens(sql, self))
+        tokens = list(sql_text.tokens(sql, self))
         words = [";", *(token[0].lower() for token in tokens), ";"]
         blocks: list[str] = []
         is_procedure = False

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import MATERIALIZED_VIEW, TABLE, VIEW
 from sqlmagic_models.dialects.bigquery import literal, quote
 from sqlmagic_models.dialects.partitions import Partitioning
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.relations import MATERIALIZED_VIEW, TABLE, VIEW
 
 MAX_CLUSTERING = 4
 _STAGE_HOURS = 12

@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 from datetime import date
 from typing import Any
 
+from sqlmagic_models.core.errors import SqlmagicError, suggest
 from sqlmagic_models.dialects.bigquery import quote
-from sqlmagic_models.errors import SqlmagicError, suggest
 
 INGESTION_TIME = "_PARTITIONTIME"
 

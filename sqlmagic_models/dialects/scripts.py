@@ -2,8 +2,8 @@
 
 from itertools import dropwhile, islice, pairwise
 
-from sqlmagic_models import sqltext
 from sqlmagic_models.dialects import BIGQUERY
+from sqlmagic_models.sql import sql_text
 
 _READING = frozenset({"select", "with", "from", "(", "assert"})
 # Statements that hold no others, as `call`, `if` and `begin` may.
@@ -15,7 +15,7 @@ _BEFORE_TARGET = frozenset(
 
 
 def _opening(statement: str) -> list[str]:
-    words = [token[0].lower() for token in islice(sqltext.tokens(statement, BIGQUERY), 8)]
+    words = [token[0].lower() for token in islice(sql_text.tokens(statement, BIGQUERY), 8)]
     return words + [""] * (9 - len(words))
 
 
@@ -28,13 +28,13 @@ def _sets_up(words: list[str]) -> bool:
 
 def needs_session(sql: str) -> bool:
     """Whether it ends by making something for later jobs, which only a session would keep."""
-    statements = sqltext.statements(sql, BIGQUERY)
+    statements = sql_text.statements(sql, BIGQUERY)
     return bool(statements) and _sets_up(_opening(statements[-1]))
 
 
 def can_dry_run(sql: str) -> bool:
     """BigQuery has no dry run for `create temp table`."""
-    openings = map(_opening, sqltext.statements(sql, BIGQUERY))
+    openings = map(_opening, sql_text.statements(sql, BIGQUERY))
     return not any(_makes_temporary_table(words) for words in openings)
 
 
@@ -46,7 +46,7 @@ def _makes_temporary_table(words: list[str]) -> bool:
 
 def is_all_or_nothing(script: str) -> bool:
     """Whether, after any header, it is one statement or one transaction."""
-    rest = list(dropwhile(_sets_up, map(_opening, sqltext.statements(script, BIGQUERY))))
+    rest = list(dropwhile(_sets_up, map(_opening, sql_text.statements(script, BIGQUERY))))
     if len(rest) < 2:
         return all(words[0] in _SINGLE for words in rest)
     first, *inner, last = rest
@@ -56,7 +56,7 @@ def is_all_or_nothing(script: str) -> bool:
 
 def lasting_change(sql: str) -> str | None:
     """The first word of the first statement whose effect might outlast the session."""
-    for words in map(_opening, sqltext.statements(sql, BIGQUERY)):
+    for words in map(_opening, sql_text.statements(sql, BIGQUERY)):
         # With a default dataset, a bare name could be that of a real table.
         sets_dataset = words[:3] == ["set", "@", "@"] and words[3].startswith("dataset")
         if sets_dataset or not (words[0] in _READING or _sets_up(words) or _is_on_temporary(words)):
@@ -67,7 +67,7 @@ def lasting_change(sql: str) -> str | None:
 def with_limit(query: str, count: int) -> str:
     """Not from outside, as elsewhere: BigQuery ignores the `order by` of a subquery."""
     outermost, depth = [], 0
-    for token in sqltext.tokens(query, BIGQUERY):
+    for token in sql_text.tokens(query, BIGQUERY):
         depth += (token[0] == "(") - (token[0] == ")")
         if not depth:
             outermost.append(token)

@@ -6,14 +6,14 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from sqlmagic_models.environment import environment_secrets
-from sqlmagic_models.events import Redactor
+from sqlmagic_models.core.environment import environment_secrets
+from sqlmagic_models.core.events import Redactor
+from sqlmagic_models.core.json_text import to_json
+from sqlmagic_models.core.nodes import OPERATION, SNAPSHOT, SOURCE, UNIT_TEST, Node
+from sqlmagic_models.core.results import NodeResult
+from sqlmagic_models.core.storage import inside, write_atomically
 from sqlmagic_models.execution.manifest_json import Contents, Encoded
-from sqlmagic_models.jsontext import to_json
-from sqlmagic_models.nodes import OPERATION, SNAPSHOT, SOURCE, UNIT_TEST, Node
 from sqlmagic_models.parsing.inputs import Invocation, custom_environment
-from sqlmagic_models.results import NodeResult
-from sqlmagic_models.storage import inside, write_atomically
 from sqlmagic_models.templating.helpers import DBT_VERSION
 
 RUN_RESULTS = "run_results.json"

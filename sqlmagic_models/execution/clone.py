@@ -2,9 +2,9 @@
 
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.run_scope import RunScope
+from sqlmagic_models.core.results import SUCCESS, NodeResult
 from sqlmagic_models.execution.executor import configure_jobs
 from sqlmagic_models.execution.materializations import new_build
-from sqlmagic_models.results import SUCCESS, NodeResult
 
 
 def clone(scope: RunScope) -> NodeResult:

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
-from sqlmagic_models.compilation.adapter import AdapterResponse
 from sqlmagic_models.compilation.compiler import Compiled
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.compilation.runtime_adapter import AdapterResponse
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import TABLE, VIEW
+from sqlmagic_models.core.results import FAIL, PASS, WARN, NodeResult
+from sqlmagic_models.core.wording import counted
 from sqlmagic_models.execution.executor import (
     check_name,
     custom_materialization,
@@ -14,10 +17,7 @@ from sqlmagic_models.execution.executor import (
     run_sql_header,
 )
 from sqlmagic_models.execution.materializations import new_build
-from sqlmagic_models.relations import TABLE, VIEW
-from sqlmagic_models.results import FAIL, PASS, WARN, NodeResult
 from sqlmagic_models.templating.macro import Macro
-from sqlmagic_models.wording import counted
 
 _VERDICT = ("failures", "should_warn", "should_error")
 
@@ -66,7 +66,7 @@ def _ask(compiled: Compiled, query: str) -> Sequence[Sequence[Any]]:
 
 
 def _ask_custom(compiled: Compiled, macro: Macro) -> Sequence[Sequence[Any]]:
-    from sqlmagic_models.compilation.tables import agate_table
+    from sqlmagic_models.compilation.agate_tables import agate_table
 
     scope = compiled.scope
 

@@ -4,21 +4,21 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 
-from sqlmagic_models import sqltext
 from sqlmagic_models.compilation.bigquery_adapter import as_bigquery
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.run_scope import RunScope
+from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.nodes import MODEL, SEED, SNAPSHOT, TEST, Node
+from sqlmagic_models.core.relations import Relation
+from sqlmagic_models.core.wording import counted
 from sqlmagic_models.dialects import BIGQUERY
-from sqlmagic_models.errors import SqlmagicError, suggest
 from sqlmagic_models.execution.materializations import materializations, new_build, schema_changes
 from sqlmagic_models.execution.materializations.build import Build, Outcome
-from sqlmagic_models.nodes import MODEL, SEED, SNAPSHOT, TEST, Node
 from sqlmagic_models.parsing.macros import package_macro
 from sqlmagic_models.parsing.packages import package_folders, root_name
-from sqlmagic_models.relations import Relation
+from sqlmagic_models.sql import sql_text
 from sqlmagic_models.templating.macro import Macro
 from sqlmagic_models.warehouses import Connection
-from sqlmagic_models.wording import counted
 
 # These decide only how rows are stored, so a project that has them still gets the right rows.
 _IDLE_CONFIGS = ("unlogged", "partitioned_by", "sorted_by")
@@ -166,7 +166,7 @@ def run_sql_header(scope: RunScope) -> None:
             raise error.changed(message=f"In the sql_header: {error.message}", line=None) from None
         return
     # There is no session either, so what it declares lasts for one job, and goes with each.
-    ended = (f"{each.strip()}\n;\n" for each in sqltext.statements(sql, scope.dialect))
+    ended = (f"{each.strip()}\n;\n" for each in sql_text.statements(sql, scope.dialect))
     # A parent that is inlined may have declared the same.
     connection.header += "".join([each for each in ended if each not in connection.header])
     scope.bind(header_is_set=True)

@@ -6,9 +6,9 @@ from typing import Any
 from sqlmagic_models.compilation.bigquery_adapter import resource_of
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.compilation.samples import moment
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.nodes import SOURCE, Node
-from sqlmagic_models.results import ERROR, PASS, WARN, NodeResult
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.nodes import SOURCE, Node
+from sqlmagic_models.core.results import ERROR, PASS, WARN, NodeResult
 
 _PERIODS = ("minute", "hour", "day")
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal, InvalidOperation
 
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.yamltext import load_yaml
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.yaml_text import load_yaml
 
 _CLOCK = re.compile(
     r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>\.\d+)?)?"

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlmagic_models.jsontext import to_json
-from sqlmagic_models.memo import same
-from sqlmagic_models.nodes import SEED, Manifest
-from sqlmagic_models.parsing.docs import Doc, package_docs
+from sqlmagic_models.core.json_text import to_json
+from sqlmagic_models.core.memo import same
+from sqlmagic_models.core.nodes import SEED, Manifest
+from sqlmagic_models.parsing.docs_blocks import Doc, package_docs
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macros import all_macros
 from sqlmagic_models.parsing.manifest import manifest
+from sqlmagic_models.parsing.manifest_sections import Member, members, other_sections
 from sqlmagic_models.parsing.named_selectors import named_selectors
 from sqlmagic_models.parsing.node_dicts import node_dict
 from sqlmagic_models.parsing.packages import package_folders
 from sqlmagic_models.parsing.profiles import public_target
-from sqlmagic_models.parsing.sections import Member, members, other_sections
 from sqlmagic_models.templating.helpers import md5
 from sqlmagic_models.templating.macro import Macro
 

@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-from sqlmagic_models import sqltext
 from sqlmagic_models.compilation.compiler import PLAIN
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.compilation.runtime import Runtime
-from sqlmagic_models.errors import SqlmagicError, suggest
-from sqlmagic_models.nodes import Node
+from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.nodes import Node
 from sqlmagic_models.parsing.file_nodes import query_node
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macros import all_macros, package_macro
 from sqlmagic_models.parsing.packages import package_folders
+from sqlmagic_models.sql import sql_text
 from sqlmagic_models.templating.macro import BUILTIN_PACKAGE, Macro
 from sqlmagic_models.warehouses import Response
 
@@ -48,8 +48,8 @@ class _OperationScope(RunScope):
     _begun_by: Literal["statement", "sql"] | None = None
 
     def execute(self, sql: str, auto_begin: bool) -> Response:
-        connection, statements = self.connection(), sqltext.statements(sql)
-        controls = list(filter(sqltext.controls_transaction, statements))
+        connection, statements = self.connection(), sql_text.statements(sql)
+        controls = list(filter(sql_text.controls_transaction, statements))
         if not controls:
             if auto_begin and statements and not self._begun_by:
                 connection.execute("begin")
@@ -60,7 +60,7 @@ class _OperationScope(RunScope):
             if statement not in controls:
                 response = self.execute(statement, auto_begin)
                 continue
-            begins = sqltext.first_word(statement) in ("begin", "start")
+            begins = sql_text.first_word(statement) in ("begin", "start")
             if begins != bool(self._begun_by):  # DuckDB refuses one that has nothing to do
                 response = connection.execute(statement)
             self._begun_by = (self._begun_by or "sql") if begins else None

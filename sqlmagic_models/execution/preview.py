@@ -9,17 +9,17 @@ from dataclasses import dataclass, field, replace
 from sqlmagic_models.compilation.compiler import Compiled, compile_node
 from sqlmagic_models.compilation.run_scope import InspectedError, Manner
 from sqlmagic_models.compilation.runtime import Connect, Runtime
-from sqlmagic_models.errors import SqlmagicError, WarehouseError
-from sqlmagic_models.execution.built import Ancestry, BuiltRecord
+from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.core.nodes import MODEL, QUERY, SNAPSHOT, SOURCE, Node, Ref
+from sqlmagic_models.core.relations import Relation
 from sqlmagic_models.execution.executor import check_materialization, run_sql_header
 from sqlmagic_models.execution.python_models import as_query
 from sqlmagic_models.execution.run import Run
-from sqlmagic_models.execution.stand_ins import StandInRuntime, stand_in
+from sqlmagic_models.execution.temporary_nodes import StandInRuntime, stand_in
 from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.nodes import MODEL, QUERY, SNAPSHOT, SOURCE, Node, Ref
+from sqlmagic_models.parsing.misspelled_keys import slips_in_node
 from sqlmagic_models.parsing.references import links
-from sqlmagic_models.parsing.spelling import slips_in_node
-from sqlmagic_models.relations import Relation
+from sqlmagic_models.state.build_record import Ancestry, BuiltRecord
 from sqlmagic_models.warehouses import Connection
 
 _SINGLE_LOOKUPS = 8

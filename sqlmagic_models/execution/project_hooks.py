@@ -4,14 +4,14 @@ import copy
 from collections.abc import Sequence
 from typing import Any
 
+from sqlmagic_models.core.nodes import OPERATION, REFERABLE, Node
+from sqlmagic_models.core.results import SUCCESS, NodeResult
 from sqlmagic_models.execution.artifacts import result_dict
-from sqlmagic_models.nodes import OPERATION, REFERABLE, Node
 from sqlmagic_models.parsing.file_nodes import hook_nodes
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.manifest import HOOK_TIMES
 from sqlmagic_models.parsing.node_dicts import node_dict
 from sqlmagic_models.parsing.packages import package_folders
-from sqlmagic_models.results import SUCCESS, NodeResult
 
 
 class _Record(dict[str, Any]):

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from sqlmagic_models import frames
 from sqlmagic_models.compilation.compiler import Compiled, compile_node
 from sqlmagic_models.compilation.run_scope import RunScope
-from sqlmagic_models.errors import Place, SqlmagicError
-from sqlmagic_models.relations import scratch_name
+from sqlmagic_models.core.errors import Place, SqlmagicError
+from sqlmagic_models.core.relations import scratch_name
+from sqlmagic_models.data import frames
 
 
 @contextmanager

@@ -7,18 +7,19 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from sqlmagic_models import frames, sqltext
+from sqlmagic_models.adapters.warehouse import retyping
 from sqlmagic_models.compilation.compiler import Compiled
+from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.core.nodes import SEED
+from sqlmagic_models.core.relations import Relation, quote
+from sqlmagic_models.data import frames
 from sqlmagic_models.dialects import BIGQUERY, Dialect
 from sqlmagic_models.dialects.scripts import lasting_change
-from sqlmagic_models.errors import SqlmagicError, WarehouseError
-from sqlmagic_models.execution.effects import change_made_by, is_plain_query
-from sqlmagic_models.execution.stand_ins import stand_in
-from sqlmagic_models.nodes import SEED
-from sqlmagic_models.relations import Relation, quote
-from sqlmagic_models.table_names import table_names
+from sqlmagic_models.execution.temporary_nodes import stand_in
+from sqlmagic_models.sql import sql_text
+from sqlmagic_models.sql.side_effects import change_made_by, is_plain_query
+from sqlmagic_models.sql.table_names import table_names
 from sqlmagic_models.warehouses import Connection
-from sqlmagic_models.warehouses.base import retyping
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -76,7 +77,7 @@ def node_rows(compiled: Compiled, extent: Extent, namespace: Mapping[str, Any]) 
         return fetch(connection, f"select * from {stand_in(compiled)}", extent)
     statement, dialect = compiled.statement, connection.dialect
     if not is_plain_query(statement, dialect):
-        word = change_made_by(statement, dialect) or sqltext.first_word(statement, dialect)
+        word = change_made_by(statement, dialect) or sql_text.first_word(statement, dialect)
         raise SqlmagicError(f"Expected a `select` query, but found `{word}`.")
     try:
         return fetch(connection, compiled.query, extent)
@@ -110,7 +111,7 @@ def scratch_rows(compiled: Compiled, extent: Extent, variables: Variables) -> pa
     connection, scope = compiled.scope.connection(), compiled.scope
     connection.reads_working_folder = True
     dialect = connection.dialect
-    statements = sqltext.statements(compiled.body, dialect)
+    statements = sql_text.statements(compiled.body, dialect)
     changes = (_change(sql, dialect) for sql in statements)
     if connection.rehearsing and (change := next(filter(None, changes), "")):
         raise SqlmagicError(
@@ -166,7 +167,7 @@ def _restore_types(connection: Connection, name: str, rows: pa.Table) -> None:
 def _change(statement: str, dialect: Dialect) -> str | None:
     """On BigQuery a query may declare variables and functions, which end with it."""
     if dialect is BIGQUERY and not (
-        sqltext.is_query(statement, dialect) or lasting_change(statement)
+        sql_text.is_query(statement, dialect) or lasting_change(statement)
     ):
         return None
     return change_made_by(statement, dialect)
@@ -174,8 +175,8 @@ def _change(statement: str, dialect: Dialect) -> str | None:
 
 def _gives_rows(statement: str, dialect: Dialect) -> bool:
     if dialect is BIGQUERY:
-        return sqltext.is_query(statement, dialect)
-    is_plan = sqltext.first_word(statement, dialect) == "explain"
+        return sql_text.is_query(statement, dialect)
+    is_plan = sql_text.first_word(statement, dialect) == "explain"
     return is_plan or is_plain_query(statement, dialect) or not change_made_by(statement, dialect)
 
 

@@ -13,21 +13,9 @@ from typing import Any
 from sqlmagic_models.compilation.compiler import PLAIN, Compiled, compile_node
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.compilation.runtime import Runtime
-from sqlmagic_models.errors import SqlmagicError, UnreachableError, WarehouseError
-from sqlmagic_models.events import NodeFinished, NodeStarted, RunStarted
-from sqlmagic_models.execution.artifacts import TargetFolder
-from sqlmagic_models.execution.built import BuildLog, BuiltRecord
-from sqlmagic_models.execution.clone import clone
-from sqlmagic_models.execution.data_tests import run_test
-from sqlmagic_models.execution.executor import materialize
-from sqlmagic_models.execution.freshness import check_freshness
-from sqlmagic_models.execution.own_sources import refuse_replacing_source, source_places
-from sqlmagic_models.execution.project_hooks import end_of_run_names, project_hooks
-from sqlmagic_models.execution.python_models import as_query
-from sqlmagic_models.execution.scheduler import Scheduler
-from sqlmagic_models.execution.unit_tests import run_unit_test
-from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.nodes import (
+from sqlmagic_models.core.errors import SqlmagicError, UnreachableError, WarehouseError
+from sqlmagic_models.core.events import NodeFinished, NodeStarted, RunStarted
+from sqlmagic_models.core.nodes import (
     EXPOSURE,
     REFERABLE,
     SAVED_QUERY,
@@ -37,12 +25,24 @@ from sqlmagic_models.nodes import (
     UNIT_TEST,
     Node,
 )
+from sqlmagic_models.core.relations import Relation
+from sqlmagic_models.core.results import ERROR, NO_OP, RUNTIME_ERROR, SKIPPED, SUCCESS, NodeResult
+from sqlmagic_models.execution.artifacts import TargetFolder
+from sqlmagic_models.execution.clone import clone
+from sqlmagic_models.execution.data_tests import run_test
+from sqlmagic_models.execution.executor import materialize
+from sqlmagic_models.execution.freshness import check_freshness
+from sqlmagic_models.execution.project_hooks import end_of_run_names, project_hooks
+from sqlmagic_models.execution.python_models import as_query
+from sqlmagic_models.execution.scheduler import Scheduler
+from sqlmagic_models.execution.source_protection import refuse_replacing_source, source_places
+from sqlmagic_models.execution.unit_tests import run_unit_test
+from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.parsing.file_nodes import query_node
 from sqlmagic_models.parsing.macros import refuse_idle_overrides
 from sqlmagic_models.parsing.packages import project_flag
 from sqlmagic_models.parsing.references import links, place_of
-from sqlmagic_models.relations import Relation
-from sqlmagic_models.results import ERROR, NO_OP, RUNTIME_ERROR, SKIPPED, SUCCESS, NodeResult
+from sqlmagic_models.state.build_record import BuildLog, BuiltRecord
 from sqlmagic_models.warehouses import Connection
 
 

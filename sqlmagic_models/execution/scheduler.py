@@ -6,12 +6,12 @@ import queue
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from sqlmagic_models.errors import Interrupted
+from sqlmagic_models.adapters.interrupts import uninterrupted
+from sqlmagic_models.core.errors import Interrupted
+from sqlmagic_models.core.nodes import Node
+from sqlmagic_models.core.results import SKIPPED, NodeResult
 from sqlmagic_models.execution.workers import stop
-from sqlmagic_models.nodes import Node
-from sqlmagic_models.results import SKIPPED, NodeResult
 from sqlmagic_models.warehouses import Warehouse
-from sqlmagic_models.warehouses.interrupts import uninterrupted
 
 
 class Scheduler:

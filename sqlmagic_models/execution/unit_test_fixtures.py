@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sqlmagic_models import sqltext
-from sqlmagic_models.errors import SqlmagicError, suggest
+from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.relations import Column
 from sqlmagic_models.execution.lossy_casts import is_lossy
-from sqlmagic_models.relations import Column
+from sqlmagic_models.sql import sql_text
 from sqlmagic_models.warehouses import Connection
 
 type Rows = Sequence[Mapping[str, Any]]
@@ -26,7 +26,7 @@ def fixture_sql(
 ) -> str:
     """`owner` names the fixture in errors."""
     if fixture["format"] == "sql":
-        return "".join(sqltext.statements(fixture["rows"], connection.dialect)[:1])
+        return "".join(sql_text.statements(fixture["rows"], connection.dialect)[:1])
     rows, known = fixture_rows(fixture), columns()
     named = named_columns({name for row in rows for name in row}, known, owner)
     _check_casts(connection, rows, [column for column in named if not column.is_string()], owner)
@@ -62,7 +62,7 @@ def check_common_types(connection: Connection, side: str, common: Sequence[Colum
         if mine.data_type != column.data_type and not column.is_string():
             cast = connection.dialect.cast(mine.quoted, column.data_type)
             query = (
-                f"select {mine.quoted} as own, {cast} as common from {sqltext.enclosed(side)} as s"
+                f"select {mine.quoted} as own, {cast} as common from {sql_text.enclosed(side)} as s"
             )
             for before, after in connection.execute(query).rows:
                 _check_cast(before, after, column, "the actual and expected rows together")
@@ -70,7 +70,7 @@ def check_common_types(connection: Connection, side: str, common: Sequence[Colum
 
 def _csv_rows(text: str) -> Rows:
     """As in dbt, an empty value is NULL, and so is one that a short row leaves out."""
-    from sqlmagic_models.seeds.csv_file import CsvFile  # pyarrow is slow to import
+    from sqlmagic_models.data.seeds.csv_file import CsvFile  # pyarrow is slow to import
 
     lines = [row for row in CsvFile("the fixture", text.strip()).rows() if row.text]
     names = [name.strip() for name in lines[0].values] if lines else []

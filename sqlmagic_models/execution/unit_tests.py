@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlmagic_models import sqltext
 from sqlmagic_models.compilation.compiler import Compiled, compile_node, compile_scope
 from sqlmagic_models.compilation.run_scope import Manner, RunScope
 from sqlmagic_models.compilation.runtime import Connect, Runtime
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.nodes import SEED, Node, Ref, SourceRef
+from sqlmagic_models.core.relations import Column, Relation
+from sqlmagic_models.core.results import FAIL, PASS, NodeResult
 from sqlmagic_models.execution.executor import run_sql_header
 from sqlmagic_models.execution.materializations.seed import seed_columns, seed_of
 from sqlmagic_models.execution.unit_test_fixtures import (
@@ -19,11 +21,9 @@ from sqlmagic_models.execution.unit_test_fixtures import (
     named_columns,
     rows_sql,
 )
-from sqlmagic_models.nodes import SEED, Node, Ref, SourceRef
 from sqlmagic_models.parsing.node_scope import ParseScope
 from sqlmagic_models.parsing.references import resolve
-from sqlmagic_models.relations import Column, Relation
-from sqlmagic_models.results import FAIL, PASS, NodeResult
+from sqlmagic_models.sql import sql_text
 from sqlmagic_models.templating.macro import Macro
 from sqlmagic_models.templating.template import render_text
 
@@ -143,7 +143,7 @@ def trial(runtime: Runtime, test: Node, connect: Connect) -> Trial:
         names = {name for row in fixture_rows(expect) for name in row}
     compared = ", ".join(c.quoted for c in named_columns(names, columns, _EXPECTED) or columns)
     sides = [
-        f"select '{side}' as {SIDE}, {compared} from {sqltext.enclosed(sql)} as {side}_rows"
+        f"select '{side}' as {SIDE}, {compared} from {sql_text.enclosed(sql)} as {side}_rows"
         for side, sql in (("actual", compiled.query), ("expected", expected))
     ]
     both = "\nunion all\n".join(sides)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
-from sqlmagic_models.errors import Interrupted
+from sqlmagic_models.adapters.interrupts import uninterrupted
+from sqlmagic_models.core.errors import Interrupted
 from sqlmagic_models.warehouses import Warehouse
-from sqlmagic_models.warehouses.interrupts import uninterrupted
 
 
 def stop(warehouse: Warehouse, running: Collection[Future[Any]]) -> None:

@@ -4,8 +4,8 @@ import functools
 import graphlib
 from collections.abc import Collection, Iterable, Mapping
 
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.nodes import REFERABLE, TEST, UNIT_TEST, Manifest, Node, cycle_error
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.nodes import REFERABLE, TEST, UNIT_TEST, Manifest, Node, cycle_error
 
 
 class Dag:

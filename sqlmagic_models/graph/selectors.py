@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlmagic_models.errors import SqlmagicError, suggest
+from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.nodes import SOURCE, TEST, UNIT_TEST
 from sqlmagic_models.graph.dag import Dag
-from sqlmagic_models.graph.methods import method_for
-from sqlmagic_models.graph.state import Comparison
-from sqlmagic_models.nodes import SOURCE, TEST, UNIT_TEST
+from sqlmagic_models.graph.selector_methods import method_for
+from sqlmagic_models.graph.state_comparison import Comparison
 
 INDIRECT_MODES = ("eager", "cautious", "buildable", "empty")
 

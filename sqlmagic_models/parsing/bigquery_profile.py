@@ -5,10 +5,10 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from sqlmagic_models.errors import SqlmagicError, suggest
+from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.sizes import parse_size
 from sqlmagic_models.parsing.bigquery_project import default_project
 from sqlmagic_models.parsing.inputs import Inputs
-from sqlmagic_models.sizes import parse_size
 
 _SYNONYMS = {
     "project": "database",

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.memo import memoised
-from sqlmagic_models.nodes import (
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.memo import memoised
+from sqlmagic_models.core.nodes import (
     ANALYSIS,
     EXPOSURE,
     METRIC,

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.memo import memoised
-from sqlmagic_models.nodes import ANALYSIS, MODEL, SEED, SNAPSHOT, TEST
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.memo import memoised
+from sqlmagic_models.core.nodes import ANALYSIS, MODEL, SEED, SNAPSHOT, TEST
 from sqlmagic_models.parsing.inputs import Inputs, file_text
 from sqlmagic_models.parsing.macros import is_generic_test_file
 from sqlmagic_models.parsing.packages import ProjectFile, resource_files

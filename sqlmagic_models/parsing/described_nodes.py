@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from sqlmagic_models.digests import digest
-from sqlmagic_models.errors import SqlmagicError, suggest
-from sqlmagic_models.memo import memoised
-from sqlmagic_models.nodes import EXPOSURE, UNIT_TEST, Node, Ref
+from sqlmagic_models.core.digests import digest
+from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.memo import memoised
+from sqlmagic_models.core.nodes import EXPOSURE, UNIT_TEST, Node, Ref
 from sqlmagic_models.parsing.configs import DEFAULTS, as_list, node_configs
 from sqlmagic_models.parsing.file_nodes import version_files
 from sqlmagic_models.parsing.inputs import Inputs, file_text

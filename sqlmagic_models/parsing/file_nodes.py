@@ -3,9 +3,9 @@
 import hashlib
 from typing import Any
 
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.memo import memoised
-from sqlmagic_models.nodes import (
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.memo import memoised
+from sqlmagic_models.core.nodes import (
     ANALYSIS,
     CELL,
     MODEL,
@@ -28,7 +28,7 @@ from sqlmagic_models.parsing.properties import (
     rendered_entry,
     versioned_entries,
 )
-from sqlmagic_models.parsing.python_models import replay_calls
+from sqlmagic_models.parsing.python_model_calls import replay_calls
 from sqlmagic_models.templating.template import Template
 
 _SECTIONS = {

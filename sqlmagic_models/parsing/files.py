@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlmagic_models.errors import Place, SqlmagicError
-from sqlmagic_models.storage import MAX_SEED_BYTES, check_file_size
+from sqlmagic_models.core.errors import Place, SqlmagicError
+from sqlmagic_models.core.storage import MAX_SEED_BYTES, check_file_size
 
 _SMALL_SEED_BYTES = 2**20
 # A file that changed this recently could change again without its timestamps moving.

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sqlmagic_models.environment import Environment
-from sqlmagic_models.memo import Memo, observed
+from sqlmagic_models.core.environment import Environment
+from sqlmagic_models.core.memo import Memo, observed
 from sqlmagic_models.parsing.files import Files
 
 

@@ -14,8 +14,8 @@ from sqlmagic_models.parsing.inputs import Inputs, metadata_variables
 from sqlmagic_models.parsing.packages import find_var, package_folders, project_flag, root_name
 from sqlmagic_models.parsing.profiles import TargetScope, public_target
 from sqlmagic_models.parsing.project_view import ProjectView
-from sqlmagic_models.templating.adapter import Adapter, ParsingAdapter
 from sqlmagic_models.templating.macro import BUILTIN_PACKAGE, BoundMacro, Macro
+from sqlmagic_models.templating.parsing_adapter import Adapter, ParsingAdapter
 from sqlmagic_models.templating.scope import ContextNamespace, Namespace
 from sqlmagic_models.templating.template import render_text
 

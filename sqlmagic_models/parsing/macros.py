@@ -1,7 +1,7 @@
 """Which macro a name means."""
 
-from sqlmagic_models.errors import Place, SqlmagicError
-from sqlmagic_models.memo import memoised
+from sqlmagic_models.core.errors import Place, SqlmagicError
+from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.parsing.inputs import Inputs, file_text
 from sqlmagic_models.parsing.packages import (
     ProjectFile,
@@ -14,7 +14,7 @@ from sqlmagic_models.parsing.profiles import public_target
 from sqlmagic_models.templating.blocks import Block, find_blocks, guess_blocks
 from sqlmagic_models.templating.builtins import BUILTINS
 from sqlmagic_models.templating.macro import BUILTIN_PACKAGE, MACRO_KINDS, Macro, macro_name
-from sqlmagic_models.templating.replaced import REPLACED
+from sqlmagic_models.templating.unsupported_overrides import REPLACED
 
 
 def is_generic_test_file(file: ProjectFile) -> bool:

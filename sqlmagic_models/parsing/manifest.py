@@ -3,17 +3,26 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlmagic_models.collector import collector_paused
-from sqlmagic_models.errors import Place, SqlmagicError, suggest
-from sqlmagic_models.memo import memoised
-from sqlmagic_models.nodes import EXPOSURE, METRIC, REFERABLE, SAVED_QUERY, Links, Manifest, Node
+from sqlmagic_models.core.errors import Place, SqlmagicError, suggest
+from sqlmagic_models.core.garbage_collection import collector_paused
+from sqlmagic_models.core.memo import memoised
+from sqlmagic_models.core.nodes import (
+    EXPOSURE,
+    METRIC,
+    REFERABLE,
+    SAVED_QUERY,
+    Links,
+    Manifest,
+    Node,
+)
 from sqlmagic_models.parsing.configs import SECTIONS, is_config
 from sqlmagic_models.parsing.dbt_versions import admits
 from sqlmagic_models.parsing.definitions import DEFINED_KINDS, definitions
 from sqlmagic_models.parsing.described_nodes import exposures, unit_tests
 from sqlmagic_models.parsing.file_nodes import defined_node, hook_nodes
-from sqlmagic_models.parsing.generic_tests import tests_of, tests_of_absent
+from sqlmagic_models.parsing.generic_test_nodes import tests_of, tests_of_absent
 from sqlmagic_models.parsing.inputs import Inputs
+from sqlmagic_models.parsing.misspelled_keys import slips_in_node
 from sqlmagic_models.parsing.packages import package_folders, root_name, root_setting
 from sqlmagic_models.parsing.properties import (
     Entry,
@@ -26,7 +35,6 @@ from sqlmagic_models.parsing.properties import (
 from sqlmagic_models.parsing.references import links, one_of, referable
 from sqlmagic_models.parsing.semantic_nodes import semantic_nodes, with_semantic_parents
 from sqlmagic_models.parsing.sources import source_node, source_tables
-from sqlmagic_models.parsing.spelling import slips_in_node
 from sqlmagic_models.templating.helpers import DBT_VERSION
 
 HOOK_TIMES = ("on-run-start", "on-run-end")

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from sqlmagic_models.errors import Place, SqlmagicError
-from sqlmagic_models.memo import memoised
+from sqlmagic_models.core.errors import Place, SqlmagicError
+from sqlmagic_models.core.memo import memoised
+from sqlmagic_models.core.yaml_text import load_mapping
 from sqlmagic_models.parsing.inputs import Inputs, file_text
 from sqlmagic_models.parsing.profiles import TargetScope
-from sqlmagic_models.yamltext import load_mapping
 
 SELECTORS_FILE = "selectors.yml"
 

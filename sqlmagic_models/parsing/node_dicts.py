@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlmagic_models.nodes import (
+from sqlmagic_models.core.nodes import (
     EXPOSURE,
     METRIC,
     MODEL,
@@ -19,7 +19,7 @@ from sqlmagic_models.nodes import (
     SourceRef,
 )
 from sqlmagic_models.parsing.configs import as_list
-from sqlmagic_models.parsing.versions import TEST_KEYS
+from sqlmagic_models.parsing.model_versions import TEST_KEYS
 
 _CONSTRAINT: dict[str, Any] = {
     "type": None,

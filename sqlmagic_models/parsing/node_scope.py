@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from sqlmagic_models import sqltext
+from sqlmagic_models.core.digests import digest
+from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.nodes import GenericTest, Node, Ref, SourceRef, own_fields_read
 from sqlmagic_models.dialects import Dialect
-from sqlmagic_models.digests import digest
-from sqlmagic_models.errors import SqlmagicError, suggest
-from sqlmagic_models.nodes import GenericTest, Node, Ref, SourceRef, own_fields_read
 from sqlmagic_models.parsing.configs import HOOKS, node_configs
 from sqlmagic_models.parsing.dbt_versions import admits
 from sqlmagic_models.parsing.inputs import Inputs
@@ -20,6 +19,7 @@ from sqlmagic_models.parsing.macro_scope import MacroScope
 from sqlmagic_models.parsing.macros import package_macro, package_macros, visible_macro
 from sqlmagic_models.parsing.node_dicts import node_dict
 from sqlmagic_models.parsing.project_view import ProjectView
+from sqlmagic_models.sql import sql_text
 from sqlmagic_models.templating.builtins import BUILTINS
 from sqlmagic_models.templating.helpers import DBT_VERSION
 from sqlmagic_models.templating.macro import Macro
@@ -107,7 +107,7 @@ class _WithConfig:
 def _selects_a_count(sql: str, dialect: Dialect) -> bool:
     """Such a query always gives one row, so it can only be meant in the old way."""
     outer, depth = [], 0
-    for token in sqltext.tokens(sql, dialect):
+    for token in sql_text.tokens(sql, dialect):
         depth -= token[0] == ")"
         outer += [token[0].lower()] * (depth == 0)
         depth += token[0] == "("
@@ -159,7 +159,7 @@ class NodeScope(MacroScope):
 
     def _counting(self, sql: str) -> str:
         self["config"](fail_calc="coalesce(sum(failures), 0)")
-        query = sqltext.enclosed("".join(sqltext.statements(sql, self.dialect)[:1]))
+        query = sql_text.enclosed("".join(sql_text.statements(sql, self.dialect)[:1]))
         return f"select failures from (select {query} as failures) as counted where failures <> 0"
 
     def test_arguments(self, test: GenericTest) -> dict[str, Any]:

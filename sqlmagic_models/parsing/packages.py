@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sqlmagic_models.errors import Place, SqlmagicError
-from sqlmagic_models.memo import memoised
+from sqlmagic_models.core.errors import Place, SqlmagicError
+from sqlmagic_models.core.memo import memoised
+from sqlmagic_models.core.yaml_text import load_mapping
 from sqlmagic_models.parsing.inputs import Inputs, command_var, file_text, files_below, folders_in
 from sqlmagic_models.parsing.profiles import PROJECT_FILE, TargetScope, project_yaml
 from sqlmagic_models.parsing.settings_scope import place_in_yaml
-from sqlmagic_models.yamltext import load_mapping
 
 VARS_FILE = "vars.yml"
 HOOK_KEYS = frozenset(

@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sqlmagic_models.core.errors import Place, SqlmagicError
+from sqlmagic_models.core.memo import memoised
+from sqlmagic_models.core.nodes import SEED, Node
+from sqlmagic_models.core.relations import Policy, Relation
 from sqlmagic_models.dialects import dialect_of
-from sqlmagic_models.errors import Place, SqlmagicError
-from sqlmagic_models.memo import memoised
-from sqlmagic_models.nodes import SEED, Node
 from sqlmagic_models.parsing.configs import DEFAULTS, HOOKS, node_configs
 from sqlmagic_models.parsing.inputs import Inputs
-from sqlmagic_models.parsing.naming import final_relation
 from sqlmagic_models.parsing.node_scope import Findings, ParseScope
 from sqlmagic_models.parsing.packages import root_setting
 from sqlmagic_models.parsing.profiles import public_target
-from sqlmagic_models.relations import Policy, Relation
+from sqlmagic_models.parsing.relation_names import final_relation
 from sqlmagic_models.templating.template import render_text
 
 

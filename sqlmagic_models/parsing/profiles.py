@@ -7,8 +7,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
-from sqlmagic_models.errors import Place, SqlmagicError, suggest
-from sqlmagic_models.memo import memoised
+from sqlmagic_models.core.errors import Place, SqlmagicError, suggest
+from sqlmagic_models.core.memo import memoised
+from sqlmagic_models.core.target import Target
+from sqlmagic_models.core.yaml_text import load_mapping
 from sqlmagic_models.parsing import bigquery_profile
 from sqlmagic_models.parsing.inputs import (
     Inputs,
@@ -18,9 +20,7 @@ from sqlmagic_models.parsing.inputs import (
     invocation_field,
 )
 from sqlmagic_models.parsing.settings_scope import Keys, SettingsScope, place_in_yaml
-from sqlmagic_models.target import Target
 from sqlmagic_models.templating.template import render_text
-from sqlmagic_models.yamltext import load_mapping
 
 PROJECT_FILE = "dbt_project.yml"
 PROFILES_FILE = "profiles.yml"

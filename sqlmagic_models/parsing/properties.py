@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sqlmagic_models.collector import collector_paused
-from sqlmagic_models.errors import Place, SqlmagicError
-from sqlmagic_models.memo import memoised
-from sqlmagic_models.parsing.docs import PropertiesScope
+from sqlmagic_models.core.errors import Place, SqlmagicError
+from sqlmagic_models.core.garbage_collection import collector_paused
+from sqlmagic_models.core.memo import memoised
+from sqlmagic_models.core.yaml_text import load_mapping
+from sqlmagic_models.parsing.docs_blocks import PropertiesScope
 from sqlmagic_models.parsing.inputs import Inputs, file_text
+from sqlmagic_models.parsing.misspelled_keys import slips_in_sections
+from sqlmagic_models.parsing.model_versions import TEST_KEYS, model_versions
 from sqlmagic_models.parsing.packages import (
     HOOK_KEYS,
     ProjectFile,
@@ -17,9 +20,6 @@ from sqlmagic_models.parsing.packages import (
     resource_files,
 )
 from sqlmagic_models.parsing.settings_scope import Keys, place_in_yaml
-from sqlmagic_models.parsing.spelling import slips_in_sections
-from sqlmagic_models.parsing.versions import TEST_KEYS, model_versions
-from sqlmagic_models.yamltext import load_mapping
 
 SECTIONS = (
     *("models", "seeds", "snapshots", "analyses", "sources", "macros", "data_tests"),

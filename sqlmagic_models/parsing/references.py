@@ -2,9 +2,18 @@
 
 import re
 
-from sqlmagic_models.errors import Place, SqlmagicError, suggest
-from sqlmagic_models.memo import memoised
-from sqlmagic_models.nodes import MODEL, REFERABLE, TEST, UNIT_TEST, Links, Node, Ref, SourceRef
+from sqlmagic_models.core.errors import Place, SqlmagicError, suggest
+from sqlmagic_models.core.memo import memoised
+from sqlmagic_models.core.nodes import (
+    MODEL,
+    REFERABLE,
+    TEST,
+    UNIT_TEST,
+    Links,
+    Node,
+    Ref,
+    SourceRef,
+)
 from sqlmagic_models.parsing.definitions import Definition, all_named, definitions
 from sqlmagic_models.parsing.file_nodes import defined_node, version_files
 from sqlmagic_models.parsing.inputs import Inputs

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.parsing.configs import as_list
 
 Fields = dict[str, Any]

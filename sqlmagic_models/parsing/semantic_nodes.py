@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from sqlmagic_models.errors import SqlmagicError, suggest
-from sqlmagic_models.memo import memoised
-from sqlmagic_models.nodes import METRIC, OWN_SECTIONS, SAVED_QUERY, SEMANTIC, Links, Node
+from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.memo import memoised
+from sqlmagic_models.core.nodes import METRIC, OWN_SECTIONS, SAVED_QUERY, SEMANTIC, Links, Node
 from sqlmagic_models.parsing import semantic_fields as fields
 from sqlmagic_models.parsing.described_nodes import bare_node, broken, configured, depending
 from sqlmagic_models.parsing.inputs import Inputs
-from sqlmagic_models.parsing.naming import final_relation
 from sqlmagic_models.parsing.packages import package_folders
 from sqlmagic_models.parsing.placement import provisional_relation
 from sqlmagic_models.parsing.properties import Entry, all_entries, rendered_entry
 from sqlmagic_models.parsing.references import place_of, resolve
+from sqlmagic_models.parsing.relation_names import final_relation
 
 _MEASURE = "measure"
 # Their Jinja is for a semantic layer to render. The last two are those of dbt before 1.6.

@@ -6,9 +6,10 @@ from typing import Any
 
 from jinja2.utils import missing
 
-from sqlmagic_models.environment import SECRET_PREFIX
-from sqlmagic_models.errors import Place, SqlmagicError
-from sqlmagic_models.events import Level
+from sqlmagic_models.core.environment import SECRET_PREFIX
+from sqlmagic_models.core.errors import Place, SqlmagicError
+from sqlmagic_models.core.events import Level
+from sqlmagic_models.core.yaml_text import line_of
 from sqlmagic_models.parsing.inputs import (
     Inputs,
     command_argument,
@@ -20,7 +21,6 @@ from sqlmagic_models.parsing.inputs import (
 from sqlmagic_models.templating import helpers
 from sqlmagic_models.templating.scope import Namespace, Scope
 from sqlmagic_models.templating.template import has_jinja, render_value
-from sqlmagic_models.yamltext import line_of
 
 Keys = tuple[str, ...]
 

@@ -4,16 +4,16 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.memo import memoised
+from sqlmagic_models.core.nodes import SOURCE, Node
+from sqlmagic_models.core.relations import Policy, Relation, literal
 from sqlmagic_models.dialects import dialect_of
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.memo import memoised
-from sqlmagic_models.nodes import SOURCE, Node
 from sqlmagic_models.parsing.configs import DEFAULTS, node_configs
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import package_folders
 from sqlmagic_models.parsing.profiles import public_target
 from sqlmagic_models.parsing.properties import Entry, entries_named, rendered_entry
-from sqlmagic_models.relations import Policy, Relation, literal
 
 _CONFIG_PROPERTIES = ("tags", "meta", "freshness", "loaded_at_field", "loaded_at_query")
 _NO_LIMIT = {"count": None, "period": None}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from sqlmagic_models.errors import Place, SqlmagicError
+from sqlmagic_models.core.errors import Place, SqlmagicError
 
 _STRING = r"""(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")"""
 _OPENING = re.compile(r"\{[{%#]")

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from jinja2.utils import missing
 
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.templating.sandbox import NativeSandbox, Sandbox
 
 

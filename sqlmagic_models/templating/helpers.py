@@ -11,10 +11,10 @@ from typing import Any, NoReturn
 
 import yaml
 
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.relations import Relation
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import Relation
+from sqlmagic_models.core.yaml_text import load_yaml
 from sqlmagic_models.templating.template import MacroReturn
-from sqlmagic_models.yamltext import load_yaml
 
 # The release of dbt whose behaviour we follow. Packages compare against it.
 DBT_VERSION = "1.12.0"

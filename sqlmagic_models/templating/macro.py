@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.templating.blocks import Block
 from sqlmagic_models.templating.template import Locate, MacroReturn, Names, Template
 

@@ -11,7 +11,7 @@ from jinja2.nativetypes import NativeCodeGenerator
 from jinja2.runtime import Context
 from jinja2.sandbox import MAX_RANGE, SandboxedEnvironment
 
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.templating.budget import (
     Budget,
     check_operation,

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2.utils import missing
 
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.templating.helpers import HELPERS
 
 _PREFIX = "jinja_"

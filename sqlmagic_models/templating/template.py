@@ -10,11 +10,11 @@ import jinja2
 from jinja2.runtime import Context
 from jinja2.utils import missing
 
-from sqlmagic_models.errors import Place, SqlmagicError
+from sqlmagic_models.core.errors import Place, SqlmagicError
 from sqlmagic_models.templating import environments
 from sqlmagic_models.templating.budget import joined
-from sqlmagic_models.templating.outline import Program, compile_template
-from sqlmagic_models.templating.plain import PlainCall, plain_pieces
+from sqlmagic_models.templating.literal_templates import PlainCall, plain_pieces
+from sqlmagic_models.templating.shared_compilation import Program, compile_template
 
 # Turns a line of a template into a place in a file. Called only when there is an error.
 Locate = Callable[[int], Place]

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from sqlmagic_models.target import Target
-from sqlmagic_models.warehouses.base import (
+from sqlmagic_models.adapters.warehouse import (
     Connection,
     Response,
     TooCostlyError,
     Warehouse,
     retyping,
 )
+from sqlmagic_models.core.target import Target
 
 __all__ = ["Connection", "Response", "TooCostlyError", "Warehouse", "open_warehouse", "retyping"]
 

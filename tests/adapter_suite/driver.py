@@ -10,9 +10,9 @@ from dbt.adapters.factory import get_adapter_by_type
 from dbt.exceptions import ParsingError
 from dbt_common.exceptions import CompilationError, DbtDatabaseError
 
-from sqlmagic_models.cli import main
 from sqlmagic_models.commands.dispatch import read_line
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.frontends.cli import main
 
 
 class CommandError(ParsingError, CompilationError, DbtDatabaseError):

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sqlmagic_models.cli import main
-from tests.dependencies.conftest import hub, repository  # noqa: F401
-from tests.dependencies.shelf import package_files, tarball
+from sqlmagic_models.frontends.cli import main
+from tests.services.deps.conftest import hub, repository  # noqa: F401
+from tests.services.deps.shelf import package_files, tarball
 
 
 @pytest.fixture

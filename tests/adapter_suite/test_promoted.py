@@ -8,7 +8,9 @@ from pathlib import Path
 
 import duckdb
 
-NOTEBOOK = Path(__file__).parents[2] / "example_notebooks/promote.ipynb"
+from tests.support.manual import ROOT
+
+NOTEBOOK = ROOT / "example_notebooks/promote.ipynb"
 
 
 def rows(project):

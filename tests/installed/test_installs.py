@@ -89,8 +89,12 @@ def test_it_runs_the_example_with_its_widgets_and_docs_site(programs, source, tm
 def test_values_keep_their_types_on_each_python(programs, tmp_path):
     """Drivers and Python's own types are where a new Python changes what a user gets."""
     shutil.copytree(CHECKOUT / "tests", tmp_path / "tests")
-    files = ("warehouses/test_postgres_transfer", "previews/test_exact_frames", "engine/test_jinja")
-    chosen = [f"tests/{name}.py" for name in (*files, "engine/test_settings_files")]
+    files = (
+        "warehouses/postgres/test_postgres_transfer",
+        "data/test_exact_frames",
+        "templating/test_jinja",
+    )
+    chosen = [f"tests/{name}.py" for name in (*files, "parsing/test_settings_files")]
     pytest_ = (programs / "python", "-m", "pytest", "--import-mode=importlib", "-q")
     own = USERS_ENVIRONMENT | {"PYTHONPATH": ""}
     assert " passed" in run(*pytest_, "-k", "not bigquery", *chosen, cwd=tmp_path, env=own)

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import psycopg2
 
+from sqlmagic_models.core.target import Target
 from sqlmagic_models.execution.workers import stop
-from sqlmagic_models.target import Target
 from sqlmagic_models.warehouses import open_warehouse
 
 HOST = "127.0.0.1"

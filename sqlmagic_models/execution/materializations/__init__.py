@@ -5,21 +5,21 @@ from contextlib import ExitStack
 from typing import Any
 
 from sqlmagic_models.compilation.compiler import Compiled
+from sqlmagic_models.core.relations import Relation
 from sqlmagic_models.dialects import BIGQUERY, Dialect
 from sqlmagic_models.execution.materializations import (
     external,
     incremental,
     materialized_view,
     seed,
-    simple,
     snapshot,
+    view_and_table,
 )
 from sqlmagic_models.execution.materializations.build import Build, Outcome
-from sqlmagic_models.relations import Relation
 
 _IN_A_TRANSACTION: Mapping[str, Callable[[Build], Outcome]] = {
-    "view": simple.view,
-    "table": simple.table,
+    "view": view_and_table.view,
+    "table": view_and_table.table,
     "incremental": incremental.materialize,
     "materialized_view": materialized_view.materialize,
     "external": external.materialize,

@@ -12,14 +12,14 @@ from typing import Any
 
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.run_scope import RunScope
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.nodes import Node
+from sqlmagic_models.core.relations import TABLE, VIEW, Column, Relation, scratch_name
+from sqlmagic_models.core.wording import counted
 from sqlmagic_models.dialects import Dialect
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.nodes import Node
-from sqlmagic_models.relations import TABLE, VIEW, Column, Relation, scratch_name
-from sqlmagic_models.sqltext import enclosed
-from sqlmagic_models.templating.keys import UniqueKey
+from sqlmagic_models.sql.sql_text import enclosed
+from sqlmagic_models.templating.unique_keys import UniqueKey
 from sqlmagic_models.warehouses import Connection, Response, retyping
-from sqlmagic_models.wording import counted
 
 # A column of a table, and one of the type that it is to have.
 Retyping = tuple[Column, Column]

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import Column, Relation, literal, quote
 from sqlmagic_models.execution.materializations.build import Build
 from sqlmagic_models.parsing.configs import as_list
-from sqlmagic_models.relations import Column, Relation, literal, quote
-from sqlmagic_models.sqltext import enclosed
+from sqlmagic_models.sql.sql_text import enclosed
 
 Constraint = dict[str, Any]
 # Promised and given types that dbt-postgres takes for one, and between which nothing is rounded.

@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import Any
 
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import VIEW, literal
 from sqlmagic_models.execution.materializations import contracts
 from sqlmagic_models.execution.materializations.build import Build, Outcome
 from sqlmagic_models.parsing.configs import as_list
-from sqlmagic_models.relations import VIEW, literal
-from sqlmagic_models.sqltext import enclosed
+from sqlmagic_models.sql.sql_text import enclosed
 
 _FORMATS = ("parquet", "csv", "json")
 _TEXT_OPTIONS = ("delimiter", "quote", "escape", "null", "dateformat", "timestampformat")

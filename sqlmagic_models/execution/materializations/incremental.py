@@ -8,14 +8,14 @@ from jinja2.utils import missing
 
 from sqlmagic_models.compilation.compiler import Compiled, compile_node
 from sqlmagic_models.compilation.run_scope import Manner
-from sqlmagic_models.errors import SqlmagicError, suggest
-from sqlmagic_models.execution.materializations import contracts, simple
+from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.relations import TABLE, Column, Relation
+from sqlmagic_models.execution.materializations import contracts, view_and_table
 from sqlmagic_models.execution.materializations.build import Build, Outcome
-from sqlmagic_models.execution.materializations.windows import batch_windows
+from sqlmagic_models.execution.materializations.microbatch_spans import batch_windows
 from sqlmagic_models.parsing.configs import as_list
-from sqlmagic_models.relations import TABLE, Column, Relation
-from sqlmagic_models.sqltext import enclosed
-from sqlmagic_models.templating.keys import UniqueKey
+from sqlmagic_models.sql.sql_text import enclosed
+from sqlmagic_models.templating.unique_keys import UniqueKey
 
 _STRATEGIES = ("append", "delete+insert", "merge")
 MERGE_HINT = "Keep one row for each key, or use the strategy delete+insert, which keeps them all."
@@ -62,7 +62,7 @@ def materialize(build: Build) -> Outcome:
         rows = _apply(build, build.node.relation, build.compiled.query, strategy)
         contracts.check_references(build)
         return Outcome("incremental", rows)
-    outcome = simple.table(build)
+    outcome = view_and_table.table(build)
     _check_first_keys(build, build.node.relation, strategy)
     return outcome
 
@@ -232,7 +232,7 @@ def _apply_window(build: Build, table: Relation, batch: Microbatch, exists: bool
     else:
         strategy, query, lost = "append", batch.rows(batch.span, batch.lost), batch.lost
     if not exists:
-        rows = simple.create_table(build, table, query)
+        rows = view_and_table.create_table(build, table, query)
         refuse_lost_rows(build, table, lost)
         _check_first_keys(build, table, strategy)
         return rows

@@ -1,11 +1,11 @@
 """Postgres's materialized views: refreshed while their SQL is the same, and else replaced."""
 
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import MATERIALIZED_VIEW, literal, scratch_name
 from sqlmagic_models.execution.materializations import contracts
 from sqlmagic_models.execution.materializations.build import Build, Outcome
 from sqlmagic_models.parsing.configs import as_list
-from sqlmagic_models.relations import MATERIALIZED_VIEW, literal, scratch_name
-from sqlmagic_models.sqltext import enclosed
+from sqlmagic_models.sql.sql_text import enclosed
 from sqlmagic_models.templating.builtins.indexes import Index
 
 

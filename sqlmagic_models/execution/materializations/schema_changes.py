@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import Column, Relation
 from sqlmagic_models.dialects import Dialect
-from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.materializations import contracts
 from sqlmagic_models.execution.materializations.build import Build
-from sqlmagic_models.relations import Column, Relation
 
 _REBUILD = "Or rebuild the table with --full-refresh."
 # DuckDB's type for a bare `null`. Such a column holds no value, and can be given none.

@@ -4,17 +4,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from sqlmagic_models.compilation.run_scope import RunScope
+from sqlmagic_models.core.errors import Place, SqlmagicError
+from sqlmagic_models.core.nodes import Node
+from sqlmagic_models.core.relations import TABLE, Column
+from sqlmagic_models.core.storage import MAX_SEED_BYTES, check_file_size
+from sqlmagic_models.data.seeds import Seed, read_seed
 from sqlmagic_models.dialects import BIGQUERY
 from sqlmagic_models.dialects.bigquery import NUMERIC_SCALE
-from sqlmagic_models.errors import Place, SqlmagicError
 from sqlmagic_models.execution.materializations.build import Build, Outcome
-from sqlmagic_models.nodes import Node
 from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.profiles import current_target
-from sqlmagic_models.relations import TABLE, Column
-from sqlmagic_models.seeds import Seed, read_seed
-from sqlmagic_models.storage import MAX_SEED_BYTES, check_file_size
 from sqlmagic_models.warehouses import Connection
 
 
@@ -49,7 +49,7 @@ def seed_to_load(scope: RunScope) -> Seed:
 
 def _with_sized_numerics(seed: Seed, path: str) -> Seed:
     """On DuckDB, a `numeric` with no size would round to three decimals."""
-    from sqlmagic_models.seeds.numbers import sized_numeric
+    from sqlmagic_models.data.seeds.numbers import sized_numeric
 
     types = []
     for name, kind, values in zip(seed.names, seed.types, seed.rows.columns, strict=True):
@@ -62,7 +62,7 @@ def _with_sized_numerics(seed: Seed, path: str) -> Seed:
 
 
 def _in_googlesql(seed: Seed, declared: Collection[str]) -> Seed:
-    from sqlmagic_models.seeds.numbers import sized_numeric
+    from sqlmagic_models.data.seeds.numbers import sized_numeric
 
     spelled, folded = [], {name.lower() for name in declared}
     for name, kind, values in zip(seed.names, seed.types, seed.rows.columns, strict=True):

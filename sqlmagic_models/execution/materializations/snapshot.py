@@ -6,12 +6,12 @@ from typing import Any
 
 from jinja2.utils import missing
 
-from sqlmagic_models.errors import SqlmagicError
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import TABLE, Column, Relation
 from sqlmagic_models.execution.materializations import schema_changes
 from sqlmagic_models.execution.materializations.build import Build, Outcome
-from sqlmagic_models.relations import TABLE, Column, Relation
-from sqlmagic_models.sqltext import enclosed
-from sqlmagic_models.templating.keys import UniqueKey
+from sqlmagic_models.sql.sql_text import enclosed
+from sqlmagic_models.templating.unique_keys import UniqueKey
 
 # A strategy's `row_changed` compares these two.
 _OLD, _NEW = "snapshotted_data", "source_data"

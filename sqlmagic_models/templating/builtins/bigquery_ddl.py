@@ -3,11 +3,18 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from sqlmagic_models.core.relations import (
+    MATERIALIZED_VIEW,
+    TABLE,
+    VIEW,
+    Column,
+    Relation,
+    scratch_name,
+)
 from sqlmagic_models.dialects import BIGQUERY, layouts
 from sqlmagic_models.dialects.layouts import Layout
 from sqlmagic_models.dialects.partitions import INGESTION_TIME, Partitioning
-from sqlmagic_models.relations import MATERIALIZED_VIEW, TABLE, VIEW, Column, Relation, scratch_name
-from sqlmagic_models.sqltext import enclosed
+from sqlmagic_models.sql.sql_text import enclosed
 from sqlmagic_models.templating.scope import Scope
 
 

@@ -1,7 +1,7 @@
 """The statements that make relations. Our materializations and users' own both call these."""
 
-from sqlmagic_models.relations import Relation
-from sqlmagic_models.sqltext import enclosed
+from sqlmagic_models.core.relations import Relation
+from sqlmagic_models.sql.sql_text import enclosed
 from sqlmagic_models.templating.scope import Scope
 
 

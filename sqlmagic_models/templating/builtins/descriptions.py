@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlmagic_models.relations import Relation, literal
+from sqlmagic_models.core.relations import Relation, literal
 from sqlmagic_models.templating.scope import Scope
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from decimal import Decimal
 
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.relations import Relation
-from sqlmagic_models.sqltext import enclosed
-from sqlmagic_models.templating.adapter import dialect_in
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import Relation
+from sqlmagic_models.sql.sql_text import enclosed
+from sqlmagic_models.templating.parsing_adapter import dialect_in
 from sqlmagic_models.templating.scope import Scope
 
 

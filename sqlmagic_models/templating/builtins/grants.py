@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.relations import Relation, literal, quote
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import Relation, literal, quote
 from sqlmagic_models.templating.scope import Scope
 
 _GRANTEE = "case acl.grantee when 0 then 'public' else acl.grantee::regrole::text end as grantee"

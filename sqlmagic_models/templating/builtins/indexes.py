@@ -4,8 +4,8 @@ import uuid
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.relations import Relation
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import Relation
 from sqlmagic_models.templating.scope import Scope
 
 

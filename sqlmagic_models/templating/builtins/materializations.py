@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.relations import Relation
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import Relation
 from sqlmagic_models.templating.scope import Scope
 
 _SCHEMA_CHANGE_MODES = ("ignore", "fail", "append_new_columns", "sync_all_columns")

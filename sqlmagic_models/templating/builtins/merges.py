@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.relations import Column, Relation
-from sqlmagic_models.templating.adapter import dialect_in
-from sqlmagic_models.templating.keys import UniqueKey
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import Column, Relation
+from sqlmagic_models.templating.parsing_adapter import dialect_in
 from sqlmagic_models.templating.scope import Scope
+from sqlmagic_models.templating.unique_keys import UniqueKey
 
 # Users' incremental_predicates refer to the two sides by these names.
 _BATCH = "DBT_INTERNAL_SOURCE"

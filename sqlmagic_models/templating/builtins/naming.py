@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
-from sqlmagic_models.relations import TABLE, Relation
+from sqlmagic_models.core.relations import TABLE, Relation
 from sqlmagic_models.templating.scope import Scope
 
 _MAX_NAME_BYTES = 63

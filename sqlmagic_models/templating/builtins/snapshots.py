@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sqlmagic_models.errors import SqlmagicError, suggest
-from sqlmagic_models.templating.adapter import dialect_in
+from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.templating.parsing_adapter import dialect_in
 from sqlmagic_models.templating.scope import Scope
 
 _META_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from sqlmagic_models.relations import Relation
+from sqlmagic_models.core.relations import Relation
 from sqlmagic_models.templating.scope import Scope
 
 

@@ -17,8 +17,8 @@ from google.api_core.exceptions import GoogleAPICallError, from_http_response
 from google.auth.exceptions import GoogleAuthError, TransportError
 from google.auth.transport.requests import AuthorizedSession, Request
 
-from sqlmagic_models.errors import SqlmagicError, UnreachableError, WarehouseError
-from sqlmagic_models.target import Target
+from sqlmagic_models.core.errors import SqlmagicError, UnreachableError, WarehouseError
+from sqlmagic_models.core.target import Target
 from sqlmagic_models.warehouses.bigquery.credentials import credentials_for, how_to_sign_in
 from sqlmagic_models.warehouses.bigquery.failures import STALE, ServiceError
 

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
+from sqlmagic_models.core.relations import MATERIALIZED_VIEW, TABLE, VIEW, Relation
 from sqlmagic_models.dialects.bigquery import BigQueryColumn, BigQueryRelation
-from sqlmagic_models.relations import MATERIALIZED_VIEW, TABLE, VIEW, Relation
 from sqlmagic_models.warehouses.bigquery.api import Api, Resource, path_of
 from sqlmagic_models.warehouses.bigquery.failures import ServiceError
 

@@ -8,16 +8,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from sqlmagic_models import sqltext
+from sqlmagic_models.adapters.locks import process_lock
+from sqlmagic_models.adapters.warehouse import Capabilities, Connection, Estimate, Response
+from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.core.relations import Column, Relation
+from sqlmagic_models.core.target import Target
 from sqlmagic_models.dialects import BIGQUERY
 from sqlmagic_models.dialects.bigquery import BigQueryColumn, BigQueryRelation
 from sqlmagic_models.dialects.layouts import is_iceberg
 from sqlmagic_models.dialects.scripts import lasting_change, with_limit
-from sqlmagic_models.errors import SqlmagicError, WarehouseError
-from sqlmagic_models.relations import Column, Relation
-from sqlmagic_models.target import Target
+from sqlmagic_models.sql import sql_text
 from sqlmagic_models.templating.budget import check_rows
-from sqlmagic_models.warehouses.base import Capabilities, Connection, Estimate, Response
 from sqlmagic_models.warehouses.bigquery import decoding, encoding, reading
 from sqlmagic_models.warehouses.bigquery.api import Api, Resource
 from sqlmagic_models.warehouses.bigquery.catalog import Catalog, fields_in, tolerating
@@ -25,7 +26,6 @@ from sqlmagic_models.warehouses.bigquery.failures import STALE
 from sqlmagic_models.warehouses.bigquery.jobs import DEFAULT_RETRIES, EXACT_TIMESTAMPS, Job, Jobs
 from sqlmagic_models.warehouses.bigquery.labels import job_labels
 from sqlmagic_models.warehouses.bigquery.queries import Queries, may_be_more
-from sqlmagic_models.warehouses.locks import process_lock
 
 _LISTED_KINDS = ("TABLE", "SNAPSHOT")
 # Wildcards and metadata views, which only a query can read.
@@ -67,8 +67,8 @@ class BigQueryConnection(Connection):
     def execute(self, sql: str) -> Response:
         """The whole text is one job. Its own transactions stand; one that spans jobs cannot."""
         self._refuse_if_cancelled()
-        statements = sqltext.statements(sql, BIGQUERY)
-        if all(sqltext.controls_transaction(statement, BIGQUERY) for statement in statements):
+        statements = sql_text.statements(sql, BIGQUERY)
+        if all(sql_text.controls_transaction(statement, BIGQUERY) for statement in statements):
             return Response()
         return self._execute(self._outgoing(sql))
 
@@ -116,7 +116,7 @@ class BigQueryConnection(Connection):
         if fields := fields_in(self._dry_run(query)):
             return [*fields]
         # After a header, it is part of a script, whose dry run gives no columns.
-        empty = f"select * from {sqltext.enclosed(query)} where false limit 0"
+        empty = f"select * from {sql_text.enclosed(query)} where false limit 0"
         return [*fields_in(self._run(empty).page)]
 
     def estimate(self, query: str) -> Estimate:

@@ -13,7 +13,7 @@ from google.auth.exceptions import DefaultCredentialsError
 from google.oauth2 import credentials as user_credentials
 from google.oauth2 import service_account
 
-from sqlmagic_models.errors import UnreachableError
+from sqlmagic_models.core.errors import UnreachableError
 
 _SCOPES = tuple(
     f"https://www.googleapis.com/auth/{name}" for name in ("bigquery", "cloud-platform", "drive")

@@ -11,9 +11,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from sqlmagic_models import frames
+from sqlmagic_models.core.errors import WarehouseError
+from sqlmagic_models.data import frames
 from sqlmagic_models.dialects.bigquery import BigQueryColumn
-from sqlmagic_models.errors import WarehouseError
 from sqlmagic_models.warehouses.bigquery.decoding import FIELDS_KEY, range_end
 
 _KINDS: tuple[tuple[Callable[[pa.DataType], bool], str], ...] = (

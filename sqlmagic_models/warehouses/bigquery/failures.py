@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from sqlmagic_models.errors import WarehouseError
+from sqlmagic_models.core.errors import WarehouseError
 
 # The status says little: a rate limit is a 403, and a job's backend error a 400.
 RATE_LIMITS = frozenset({"rateLimitExceeded", "jobRateLimitExceeded"})

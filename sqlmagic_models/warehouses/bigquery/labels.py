@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from sqlmagic_models.errors import WarehouseError
+from sqlmagic_models.core.errors import WarehouseError
 
 _MOST_LABELS = 64
 _MOST_CHARACTERS = 63

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from sqlmagic_models.adapters.warehouse import TooCostlyError
+from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.core.sizes import size_text
 from sqlmagic_models.dialects.scripts import can_dry_run, needs_session
-from sqlmagic_models.errors import SqlmagicError, WarehouseError
-from sqlmagic_models.sizes import size_text
-from sqlmagic_models.warehouses.base import TooCostlyError
 from sqlmagic_models.warehouses.bigquery.api import Resource
 from sqlmagic_models.warehouses.bigquery.catalog import fields_in
 from sqlmagic_models.warehouses.bigquery.failures import ServiceError

@@ -4,9 +4,9 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from sqlmagic_models.errors import UnreachableError
-from sqlmagic_models.target import Target
-from sqlmagic_models.warehouses.base import Connection, Warehouse
+from sqlmagic_models.adapters.warehouse import Connection, Warehouse
+from sqlmagic_models.core.errors import UnreachableError
+from sqlmagic_models.core.target import Target
 from sqlmagic_models.warehouses.bigquery.api import Api
 from sqlmagic_models.warehouses.bigquery.connection import BigQueryConnection
 

@@ -1,7 +1,7 @@
 """Questions about DuckDB's catalog, and reading the DDL that it gives back."""
 
-from sqlmagic_models import sqltext
-from sqlmagic_models.relations import TABLE, VIEW, Relation, literal
+from sqlmagic_models.core.relations import TABLE, VIEW, Relation, literal
+from sqlmagic_models.sql import sql_text
 
 
 def listing(schema: Relation, name: str | None) -> str:
@@ -47,7 +47,7 @@ def indexes_of(table: Relation) -> str:
 
 def body_of(ddl: str) -> str:
     """From the first bracket on. The name before it lacks its database."""
-    return ddl[next(token.start() for token in sqltext.tokens(ddl) if token[0] == "(") :]
+    return ddl[next(token.start() for token in sql_text.tokens(ddl) if token[0] == "(") :]
 
 
 def _within(schema: Relation, name_column: str, name: str | None) -> str:

@@ -9,16 +9,25 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from sqlmagic_models import frames, sqltext
-from sqlmagic_models.errors import WarehouseError
-from sqlmagic_models.relations import TABLE, VIEW, Column, Relation, literal, quote, scratch_name
+from sqlmagic_models.adapters.locks import process_lock
+from sqlmagic_models.adapters.warehouse import Capabilities, Connection, Response
+from sqlmagic_models.core.errors import WarehouseError
+from sqlmagic_models.core.relations import (
+    TABLE,
+    VIEW,
+    Column,
+    Relation,
+    literal,
+    quote,
+    scratch_name,
+)
+from sqlmagic_models.data import frames
+from sqlmagic_models.sql import sql_text
 from sqlmagic_models.templating.budget import MAX_ROWS, check_rows
-from sqlmagic_models.warehouses.base import Capabilities, Connection, Response
 from sqlmagic_models.warehouses.duckdb import catalog
 from sqlmagic_models.warehouses.duckdb.exporting import exportable
 from sqlmagic_models.warehouses.duckdb.paths import anchored
 from sqlmagic_models.warehouses.duckdb.settings import kept_to_session
-from sqlmagic_models.warehouses.locks import process_lock
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -126,7 +135,7 @@ class DuckDBConnection(Connection):
             gone = {c.name for c in before} - {c.name for c in self.columns(table)}
             for name, is_unique, sql in indexes:
                 body = catalog.body_of(sql)
-                if gone.isdisjoint(token[0].strip('"') for token in sqltext.tokens(body)):
+                if gone.isdisjoint(token[0].strip('"') for token in sql_text.tokens(body)):
                     kind = "unique index" if is_unique else "index"
                     self.execute(f"create {kind} {quote(name)} on {table} {body}")
         return None
@@ -159,7 +168,7 @@ class DuckDBConnection(Connection):
         return self.describe(f"from {relation.render()}") if self.find(relation) else []
 
     def describe(self, query: str) -> list[Column]:
-        rows = self.execute(f"describe select * from {sqltext.enclosed(query)}").rows
+        rows = self.execute(f"describe select * from {sql_text.enclosed(query)}").rows
         return [Column.from_description(name, kind) for name, kind, *_ in rows]
 
     def load(self, relation: Relation, rows: pa.Table) -> None:
@@ -187,7 +196,9 @@ class DuckDBConnection(Connection):
             names = [column[0] for column in result.description]
             rows = result.fetchmany(MAX_ROWS + 1)
         check_rows(len(rows))
-        if names in (["Count"], ["Success"]) and not sqltext.is_query(sqltext.statements(sql)[-1]):
+        if names in (["Count"], ["Success"]) and not sql_text.is_query(
+            sql_text.statements(sql)[-1]
+        ):
             return Response(rows_affected=rows[0][0] if rows and names == ["Count"] else None)
         return Response(names=names, rows=rows)
 
@@ -216,22 +227,22 @@ class DuckDBConnection(Connection):
         try:
             return self._cursor.sql(query)
         except duckdb.BinderException, duckdb.CatalogException:
-            if sqltext.is_query(query):  # only `execute` tells the line
+            if sql_text.is_query(query):  # only `execute` tells the line
                 self._cursor.execute(query)
             raise
 
     def _note_session_effects(self, sql: str) -> None:
         own = sql.replace(SURVIVE_FAILED_LOOKUPS, "")  # it ends with the transaction
         verbs = _PLAIN_VERBS | _TRANSACTION_VERBS if self.in_transaction else _PLAIN_VERBS
-        if (sqltext.first_word(own) or "select") not in verbs or SESSION_STATE.search(own):
+        if (sql_text.first_word(own) or "select") not in verbs or SESSION_STATE.search(own):
             self._is_as_new = False
 
     def _refuse_lasting_effects(self, sql: str) -> None:
         if self.rehearsing and _NAMES_A_LOG.search(sql):
-            for token in sqltext.tokens(sql):
+            for token in sql_text.tokens(sql):
                 if _NAMES_A_LOG.fullmatch(token[0]):
                     raise WarehouseError(f"A preview does not use `{token[0]}`: it writes files.")
-        for word in map(sqltext.verb, sqltext.statements(sql) if self.rehearsing else ()):
+        for word in map(sql_text.verb, sql_text.statements(sql) if self.rehearsing else ()):
             if word in _NOT_ROLLED_BACK:
                 message = f"A preview does not run `{word}`, which cannot be rolled back."
                 raise WarehouseError(message)

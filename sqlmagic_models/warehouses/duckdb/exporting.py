@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from sqlmagic_models.frames import MAX_INTERVAL_HOURS
-from sqlmagic_models.relations import quote
+from sqlmagic_models.core.relations import quote
+from sqlmagic_models.data.frames import MAX_INTERVAL_HOURS
 
 # Quoted parts of a type, such as an enum's labels, are matched only to be passed over.
 _AS_TEXT = re.compile(

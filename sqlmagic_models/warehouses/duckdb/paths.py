@@ -9,8 +9,8 @@ import os
 import re
 from pathlib import Path
 
-from sqlmagic_models import sqltext
-from sqlmagic_models.relations import literal
+from sqlmagic_models.core.relations import literal
+from sqlmagic_models.sql import sql_text
 
 _READER = re.compile(r"read_\w+|\w+_scan|parquet_\w+|sniff_csv|glob|st_read")
 _MAY_NAME_A_FILE = re.compile(r"""\.\w+['"]|\b(copy|read_\w+)\b""", re.IGNORECASE)
@@ -27,7 +27,7 @@ def anchored(sql: str, root: Path, *, or_working_folder: bool) -> str:
     pieces, copied = [], 0
     before = ["", ""]
     copies = in_file_list = False
-    for token in sqltext.tokens(sql):
+    for token in sql_text.tokens(sql):
         text = token[0]
         copies = text.lower() == "copy" if before[-1] in ("", ";") else copies
         opens_reader = before[-1] == "(" and bool(_READER.fullmatch(before[-2]))

@@ -20,11 +20,11 @@ from weakref import finalize
 
 import duckdb
 
-from sqlmagic_models import sqltext
-from sqlmagic_models.errors import WarehouseError
-from sqlmagic_models.relations import Relation
-from sqlmagic_models.target import Target
-from sqlmagic_models.warehouses.base import Response
+from sqlmagic_models.adapters.warehouse import Response
+from sqlmagic_models.core.errors import WarehouseError
+from sqlmagic_models.core.relations import Relation
+from sqlmagic_models.core.target import Target
+from sqlmagic_models.sql import sql_text
 from sqlmagic_models.warehouses.duckdb.connection import (
     SESSION_STATE,
     SURVIVE_FAILED_LOOKUPS,
@@ -129,7 +129,7 @@ class ReadingConnection(DuckDBConnection):
             if sql in ("begin", "commit", "rollback"):
                 self._has_begun = sql == "begin"
                 return Response()
-            if not sqltext.first_word(sql.replace(SURVIVE_FAILED_LOOKUPS, "")):
+            if not sql_text.first_word(sql.replace(SURVIVE_FAILED_LOOKUPS, "")):
                 return Response()
         return self._answer(sql, as_table=False) or super()._execute(sql)
 
@@ -139,7 +139,7 @@ class ReadingConnection(DuckDBConnection):
         return super()._fetch(query) if table is None else table
 
     def _answer(self, sql: str, *, as_table: bool) -> Any:
-        only_reads = sqltext.first_word(sql) in _READING_VERBS and not SESSION_STATE.search(sql)
+        only_reads = sql_text.first_word(sql) in _READING_VERBS and not SESSION_STATE.search(sql)
         if self.is_open or not only_reads or self._turn.locked():
             return None
         question = Question(sql, as_table, os.getcwd(), self.rehearsing, self.reads_working_folder)

@@ -11,8 +11,8 @@ from multiprocessing.connection import Connection as Line
 from pathlib import Path
 from typing import BinaryIO
 
-from sqlmagic_models.errors import UnreachableError, WarehouseError
-from sqlmagic_models.target import Target
+from sqlmagic_models.core.errors import UnreachableError, WarehouseError
+from sqlmagic_models.core.target import Target
 from sqlmagic_models.warehouses.duckdb.reader import Question
 from sqlmagic_models.warehouses.duckdb.warehouse import DuckDBWarehouse
 

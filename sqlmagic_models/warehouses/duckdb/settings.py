@@ -2,7 +2,7 @@
 
 import re
 
-from sqlmagic_models import sqltext
+from sqlmagic_models.sql import sql_text
 
 _DATABASE_WIDE = re.compile(
     r'"?(?:default_collation|default_order|(?:default_)?null_order|preserve_insertion_order|'
@@ -16,7 +16,7 @@ def kept_to_session(sql: str) -> str:
     """One that says `global` is left as it is."""
     if not _DATABASE_WIDE.search(sql):
         return sql
-    tokens = list(sqltext.tokens(sql))
+    tokens = list(sql_text.tokens(sql))
     for index in reversed(range(len(tokens) - 1)):
         verb, word = tokens[index], tokens[index][0].lower()
         begins = index == 0 or tokens[index - 1][0] == ";"

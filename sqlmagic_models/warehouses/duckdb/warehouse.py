@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from sqlmagic_models.errors import SqlmagicError, UnreachableError
-from sqlmagic_models.events import Redactor
-from sqlmagic_models.relations import literal, quote
-from sqlmagic_models.target import Target
-from sqlmagic_models.warehouses.base import Connection, Warehouse
+from sqlmagic_models.adapters.interrupts import uninterrupted
+from sqlmagic_models.adapters.locks import named_lock
+from sqlmagic_models.adapters.warehouse import Connection, Warehouse
+from sqlmagic_models.core.errors import SqlmagicError, UnreachableError
+from sqlmagic_models.core.events import Redactor
+from sqlmagic_models.core.relations import literal, quote
+from sqlmagic_models.core.target import Target
 from sqlmagic_models.warehouses.duckdb.connection import DuckDBConnection
 from sqlmagic_models.warehouses.duckdb.credentials import credentials
 from sqlmagic_models.warehouses.duckdb.paths import is_local
-from sqlmagic_models.warehouses.interrupts import uninterrupted
-from sqlmagic_models.warehouses.locks import named_lock
 
 if TYPE_CHECKING:
     from sqlmagic_models.warehouses.duckdb.reader import Reader

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from psycopg2 import extensions
 
-from sqlmagic_models import sqltext
-from sqlmagic_models.relations import MATERIALIZED_VIEW, TABLE, VIEW, literal
+from sqlmagic_models.core.relations import MATERIALIZED_VIEW, TABLE, VIEW, literal
+from sqlmagic_models.sql import sql_text
 from sqlmagic_models.warehouses.postgres.session import Session
 
 KINDS = {"r": TABLE, "p": TABLE, "f": TABLE, "v": VIEW, "m": MATERIALIZED_VIEW}
@@ -49,7 +49,7 @@ def fields_of(session: Session, query: str, *, first: str = "") -> list[Field]:
     """`first` are statements that go with the question."""
     opening = f"{first}select * from "
     with session.cursor(query, len(opening) + 1) as cursor:
-        cursor.execute(f"{opening}{sqltext.enclosed(query)} as query limit 0")
+        cursor.execute(f"{opening}{sql_text.enclosed(query)} as query limit 0")
         return [Field.of(column) for column in cursor.description]
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import psycopg2
 
-from sqlmagic_models.errors import SqlmagicError, UnreachableError, WarehouseError
-from sqlmagic_models.target import Target
+from sqlmagic_models.core.errors import SqlmagicError, UnreachableError, WarehouseError
+from sqlmagic_models.core.target import Target
 from sqlmagic_models.warehouses.postgres.pinning import PinnedSession, is_behind_pooler
 from sqlmagic_models.warehouses.postgres.session import Session
 

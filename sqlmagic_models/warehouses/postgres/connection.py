@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from psycopg2 import errorcodes
 
-from sqlmagic_models import sqltext
-from sqlmagic_models.errors import SqlmagicError, WarehouseError
-from sqlmagic_models.relations import Column, Policy, Relation, literal, quote
-from sqlmagic_models.warehouses.base import Capabilities, Connection, Response
+from sqlmagic_models.adapters.warehouse import Capabilities, Connection, Response
+from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.core.relations import Column, Policy, Relation, literal, quote
+from sqlmagic_models.sql import sql_text
 from sqlmagic_models.warehouses.postgres import catalog, foreign_keys, swapping
 from sqlmagic_models.warehouses.postgres.session import ServerError, Session
 
@@ -130,7 +130,7 @@ class PostgresConnection(Connection):
             return []
         # The driver hides domains and some sizes, such as that of timestamp(3). A view has them.
         names = ", ".join(f"c{position}" for position in range(len(fields)))
-        view = f"create temporary view described ({names}) as {sqltext.enclosed(query)}"
+        view = f"create temporary view described ({names}) as {sql_text.enclosed(query)}"
         try:
             rows = self.session.rehearse(f"{view}; {catalog.columns_of('pg_temp.described')}").rows
         except ServerError:  # a read-only server, or a type that no view can have
@@ -175,7 +175,7 @@ class PostgresConnection(Connection):
         return response
 
     def _refuse_merge(self, sql: str) -> None:
-        if "merge" in map(sqltext.verb, sqltext.statements(sql)):
+        if "merge" in map(sql_text.verb, sql_text.statements(sql)):
             raise WarehouseError(
                 f"`merge` needs Postgres {_FIRST_WITH_MERGE} or later, and this server is Postgres"
                 f" {self.session.major_version}.",

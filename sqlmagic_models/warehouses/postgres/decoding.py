@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sqlmagic_models import frames
+from sqlmagic_models.data import frames
 from sqlmagic_models.warehouses.postgres.catalog import NUMERIC, Field
 
 _BOOLEAN, _BYTEA, _TEXT_ARRAY, _TIME, _INTERVAL = 16, 17, 1009, 1083, 1186

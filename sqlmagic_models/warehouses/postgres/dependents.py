@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from sqlmagic_models.errors import WarehouseError
-from sqlmagic_models.relations import Relation, literal
+from sqlmagic_models.core.errors import WarehouseError
+from sqlmagic_models.core.relations import Relation, literal
 from sqlmagic_models.warehouses.postgres.catalog import IS_RETIRED, KINDS, RETIRED_PREFIX
 from sqlmagic_models.warehouses.postgres.session import ServerError, Session
 

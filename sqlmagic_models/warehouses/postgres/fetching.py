@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import csv
 
-from sqlmagic_models import sqltext
+from sqlmagic_models.sql import sql_text
 from sqlmagic_models.warehouses.postgres import catalog, decoding
 from sqlmagic_models.warehouses.postgres.catalog import Field
 from sqlmagic_models.warehouses.postgres.session import FORMATS, Session
@@ -19,8 +19,8 @@ _WRITING_WORDS = frozenset({"insert", "update", "delete", "merge", "into"})
 
 
 def fetch(session: Session, query: str) -> pa.Table:
-    writes = any(token[0].lower() in _WRITING_WORDS for token in sqltext.tokens(query))
-    can_copy = sqltext.is_query(query) and not writes
+    writes = any(token[0].lower() in _WRITING_WORDS for token in sql_text.tokens(query))
+    can_copy = sql_text.is_query(query) and not writes
     # A hook may have changed the formats.
     fields = catalog.fields_of(session, query, first=FORMATS) if can_copy else []
     if fields:
@@ -43,7 +43,7 @@ def _copy(session: Session, query: str, fields: Sequence[Field]) -> list[pa.Chun
     with session.cursor(query, len(opening) + 1) as cursor:
         # The driver writes row by row; the buffer keeps that out of Python.
         buffer = io.BufferedWriter(parser, _BLOCK_BYTES)
-        cursor.copy_expert(f"{opening}{sqltext.enclosed(query)} to stdout (format csv)", buffer)
+        cursor.copy_expert(f"{opening}{sql_text.enclosed(query)} to stdout (format csv)", buffer)
         buffer.flush()
     return [
         pa.chunked_array(chunks, decoding.block_type(field.oid))

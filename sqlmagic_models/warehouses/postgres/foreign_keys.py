@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from psycopg2 import errorcodes
 
-from sqlmagic_models.errors import WarehouseError
-from sqlmagic_models.relations import TABLE, Relation, literal, quote
+from sqlmagic_models.core.errors import WarehouseError
+from sqlmagic_models.core.relations import TABLE, Relation, literal, quote
 from sqlmagic_models.warehouses.postgres.catalog import IS_RETIRED
 from sqlmagic_models.warehouses.postgres.session import ServerError, Session
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, types
 
-from sqlmagic_models import frames
-from sqlmagic_models.relations import quote
+from sqlmagic_models.core.relations import quote
+from sqlmagic_models.data import frames
 from sqlmagic_models.warehouses.postgres.session import Session
 
 _BATCH_ROWS = 10_000

@@ -12,8 +12,8 @@ from collections.abc import Callable, Sequence
 
 from psycopg2 import errorcodes
 
-from sqlmagic_models.errors import WarehouseError
-from sqlmagic_models.relations import Relation, literal
+from sqlmagic_models.core.errors import WarehouseError
+from sqlmagic_models.core.relations import Relation, literal
 from sqlmagic_models.warehouses.postgres.dependents import Member, family_of, family_query
 from sqlmagic_models.warehouses.postgres.session import ServerError, Session
 

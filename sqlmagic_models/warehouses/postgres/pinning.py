@@ -15,10 +15,10 @@ from typing import Any
 import psycopg2
 from psycopg2 import errorcodes, extensions
 
-from sqlmagic_models import sqltext
-from sqlmagic_models.errors import SqlmagicError, WarehouseError
-from sqlmagic_models.relations import literal
-from sqlmagic_models.warehouses.base import Response
+from sqlmagic_models.adapters.warehouse import Response
+from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.core.relations import literal
+from sqlmagic_models.sql import sql_text
 from sqlmagic_models.warehouses.postgres.session import FORGET, ServerError, Session
 
 _SETTINGS = """
@@ -88,8 +88,8 @@ class PinnedSession(Session):
             super().defer(sql)
 
     def run(self, sql: str) -> Response:
-        statements = sqltext.statements(sql)
-        if any(map(sqltext.controls_transaction, statements)):
+        statements = sql_text.statements(sql)
+        if any(map(sql_text.controls_transaction, statements)):
             with self._autocommit():
                 return [self._run_one(statement) for statement in statements][-1]
         try:
@@ -127,9 +127,9 @@ class PinnedSession(Session):
             return list(cursor) if cursor.description else []
 
     def _run_one(self, statement: str) -> Response:
-        if not sqltext.controls_transaction(statement):
+        if not sql_text.controls_transaction(statement):
             return super().run(statement)
-        words = [token[0].lower() for token in sqltext.tokens(statement)]
+        words = [token[0].lower() for token in sql_text.tokens(statement)]
         if words[0] in ("begin", "start"):
             response = super().run(statement)  # Its options apply to the transaction that is open.
             self._has_begun = True

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from sqlmagic_models.errors import SqlmagicError
-from sqlmagic_models.target import Target
-from sqlmagic_models.warehouses.base import Connection, Warehouse
+from sqlmagic_models.adapters.warehouse import Connection, Warehouse
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.target import Target
 from sqlmagic_models.warehouses.postgres.connecting import connect, unless_cancelled
 from sqlmagic_models.warehouses.postgres.connection import PostgresConnection
 from sqlmagic_models.warehouses.postgres.dependents import drop_unused_retired

@@ -11,10 +11,10 @@ from typing import Any
 import psycopg2
 from psycopg2 import errorcodes, extensions
 
-from sqlmagic_models.errors import SqlmagicError, UnreachableError, WarehouseError
-from sqlmagic_models.relations import literal, quote
+from sqlmagic_models.adapters.warehouse import Response
+from sqlmagic_models.core.errors import SqlmagicError, UnreachableError, WarehouseError
+from sqlmagic_models.core.relations import literal, quote
 from sqlmagic_models.templating.budget import check_rows
-from sqlmagic_models.warehouses.base import Response
 
 # The forms of values that our readers parse. `ISO` leaves the server's order of day and month.
 FORMATS = (

@@ -12,8 +12,8 @@ from collections.abc import Callable, Sequence
 
 from psycopg2 import errorcodes
 
-from sqlmagic_models.errors import WarehouseError
-from sqlmagic_models.relations import Relation, quote
+from sqlmagic_models.core.errors import WarehouseError
+from sqlmagic_models.core.relations import Relation, quote
 from sqlmagic_models.warehouses.postgres import dependents, foreign_keys
 from sqlmagic_models.warehouses.postgres.catalog import RETIRED_PREFIX
 from sqlmagic_models.warehouses.postgres.dependents import Blueprint, Member

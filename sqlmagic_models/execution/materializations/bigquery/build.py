@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from sqlmagic_models import sqltext
 from sqlmagic_models.compilation.bigquery_adapter import as_bigquery, resource_of
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.nodes import SEED
+from sqlmagic_models.core.relations import TABLE, Column, Relation, scratch_name
 from sqlmagic_models.dialects import BIGQUERY
 from sqlmagic_models.dialects.layouts import Layout, is_plain_table, laid_out_alike
-from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.materializations.bigquery import shapes
 from sqlmagic_models.execution.materializations.build import Build, Retyping
-from sqlmagic_models.nodes import SEED
-from sqlmagic_models.relations import TABLE, Column, Relation, scratch_name
-from sqlmagic_models.sqltext import enclosed
-from sqlmagic_models.templating.keys import UniqueKey
+from sqlmagic_models.sql import sql_text
+from sqlmagic_models.sql.sql_text import enclosed
+from sqlmagic_models.templating.unique_keys import UniqueKey
 from sqlmagic_models.warehouses import Response
 
 if TYPE_CHECKING:
@@ -164,7 +164,7 @@ class BigQueryBuild(Build):
     @contextmanager
     def nestable(self, query: str) -> Iterator[str]:
         """A query for the same rows that can go inside another, which `with recursive` cannot."""
-        opening = [token[0].lower() for token in islice(sqltext.tokens(query, BIGQUERY), 2)]
+        opening = [token[0].lower() for token in islice(sql_text.tokens(query, BIGQUERY), 2)]
         if opening != ["with", "recursive"]:
             yield query
             return

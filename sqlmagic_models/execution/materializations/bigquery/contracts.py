@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import Column
 from sqlmagic_models.dialects.bigquery import BigQueryColumn
-from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.materializations import contracts
 from sqlmagic_models.execution.materializations.bigquery import shapes
 from sqlmagic_models.execution.materializations.build import Build
-from sqlmagic_models.relations import Column
-from sqlmagic_models.sqltext import enclosed
+from sqlmagic_models.sql.sql_text import enclosed
 
 _BARE = {"array": "array<struct<>>", "struct": "struct<>", "record": "struct<>"}
 _KEYS = ("primary_key", "foreign_key")

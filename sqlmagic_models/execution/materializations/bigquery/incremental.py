@@ -9,10 +9,10 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlmagic_models import sqltext
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import TABLE, Column, Relation
 from sqlmagic_models.dialects import BIGQUERY
 from sqlmagic_models.dialects.partitions import INGESTION_TIME, Partitioning
-from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.materializations import incremental
 from sqlmagic_models.execution.materializations.bigquery import contracts, simple
 from sqlmagic_models.execution.materializations.bigquery.build import (
@@ -21,7 +21,7 @@ from sqlmagic_models.execution.materializations.bigquery.build import (
 )
 from sqlmagic_models.execution.materializations.build import Outcome
 from sqlmagic_models.parsing.configs import as_list
-from sqlmagic_models.relations import TABLE, Column, Relation
+from sqlmagic_models.sql import sql_text
 
 _OURS = ("insert_overwrite", "microbatch")
 _TABLE = "DBT_INTERNAL_DEST"
@@ -70,7 +70,7 @@ def _latest_partition(build: BigQueryBuild, query: str) -> Iterator[None]:
     """Declares the variable `_dbt_max_partition`, if the model names it. It is read only once."""
     connection, partitioning = build.connection, build.layout.partitioning
     header = connection.header
-    if partitioning and any(t[0].lower() == _LATEST for t in sqltext.tokens(query, BIGQUERY)):
+    if partitioning and any(t[0].lower() == _LATEST for t in sql_text.tokens(query, BIGQUERY)):
         column, kind = partitioning.column(), partitioning.data_type_for_partition()
         latest = f"select cast(max({column}) as {kind}) from {build.node.relation}"
         latest += f" where {column} is not null"

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlmagic_models import sqltext
 from sqlmagic_models.compilation.bigquery_adapter import resource_of
+from sqlmagic_models.core.errors import WarehouseError
+from sqlmagic_models.core.relations import MATERIALIZED_VIEW
 from sqlmagic_models.dialects import BIGQUERY, layouts
-from sqlmagic_models.errors import WarehouseError
 from sqlmagic_models.execution.materializations.bigquery import contracts, simple
 from sqlmagic_models.execution.materializations.bigquery.build import BigQueryBuild
 from sqlmagic_models.execution.materializations.build import Outcome
 from sqlmagic_models.execution.materializations.materialized_view import applies_change
-from sqlmagic_models.relations import MATERIALIZED_VIEW
+from sqlmagic_models.sql import sql_text
 
 # What each of these options is while it is not set.
 _UNSET = {"labels": "[]", "enable_refresh": "true", "refresh_interval_minutes": "30"}
@@ -44,7 +44,7 @@ def _refreshed(build: BigQueryBuild, held: Mapping[str, Any]) -> bool:
 
 def _words(query: str) -> list[str]:
     """Spacing, comments and enclosing brackets make no difference, nor the case of keywords."""
-    tokens = [token[0] for token in sqltext.tokens(query, BIGQUERY)]
+    tokens = [token[0] for token in sql_text.tokens(query, BIGQUERY)]
     words = [
         word.lower() if word.isidentifier() and before != "." else word
         for before, word in zip(["", *tokens], tokens, strict=False)

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 from sqlmagic_models.compilation.bigquery_adapter import as_bigquery, resource_of
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import Column, Relation
 from sqlmagic_models.dialects import BIGQUERY
 from sqlmagic_models.dialects.bigquery import BigQueryColumn
-from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.materializations import schema_changes
 from sqlmagic_models.execution.materializations.build import Build
-from sqlmagic_models.relations import Column, Relation
 
 
 def _nested(column: Column) -> BigQueryColumn:

@@ -1,14 +1,14 @@
 """Views, tables, copies and seeds: one job each."""
 
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import TABLE, VIEW
 from sqlmagic_models.dialects import layouts
 from sqlmagic_models.dialects.bigquery import BigQueryColumn
-from sqlmagic_models.errors import SqlmagicError
 from sqlmagic_models.execution.materializations.bigquery import contracts
 from sqlmagic_models.execution.materializations.bigquery.build import BigQueryBuild
 from sqlmagic_models.execution.materializations.build import Outcome
 from sqlmagic_models.execution.materializations.seed import seed_to_load
 from sqlmagic_models.parsing.configs import as_list
-from sqlmagic_models.relations import TABLE, VIEW
 
 
 def view(build: BigQueryBuild) -> Outcome:

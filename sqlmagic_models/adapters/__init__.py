@@ -1,0 +1,1 @@
+"""What a warehouse must offer to the engine."""

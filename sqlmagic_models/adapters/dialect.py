@@ -1,0 +1,119 @@
+"""The SQL that DuckDB and Postgres share. Another dialect overrides what it spells otherwise."""
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from sqlmagic_models.core import relations
+from sqlmagic_models.sql.sql_text import Syntax, enclosed
+
+_MAX_DIGITS = 38
+_EXACT_ON_POSTGRES = frozenset({"boolean", "uuid", "bytea", "jsonb"})
+
+
+class Dialect(Syntax):
+    Relation: type[relations.Relation] = relations.Relation
+    Column: type[relations.Column] = relations.Column
+
+    # Whether even quoted names of columns match in any letter case.
+    folds_columns = True
+
+    text = "text"
+    float = "float8"
+    instant = "timestamptz"
+    # Differs for each row of a query.
+    row_id = "row_number() over ()"
+
+    def quote(self, name: str) -> str:
+        return relations.quote(name)
+
+    def literal(self, text: str) -> str:
+        return relations.literal(text)
+
+    def subquery(self, query: str) -> relations.Relation:
+        return self.Relation(stand_in=enclosed(query))
+
+    def cast(self, value: str, data_type: str) -> str:
+        """What a column of that type would make of `value`."""
+        return f"cast({value} as {data_type})"
+
+    def as_text(self, value: str, column: relations.Column) -> str:
+        """`value` has the type of `column`, whichever that is."""
+        return f"cast({value} as {self.text})"
+
+    def constant(self, value: object, column: relations.Column) -> str:
+        """A value from YAML or CSV, in the type of `column`."""
+        # A cast to a sized text type would cut a value without a word.
+        kind = self.text if column.is_string() else column.data_type
+        return f"cast({self._untyped(value, column)} as {kind})"
+
+    def _untyped(self, value: object, column: relations.Column) -> str:
+        if value is None:
+            return "null"
+        if isinstance(value, list) and column.dtype.endswith("]"):
+            return f"array[{', '.join(self._untyped(item, column) for item in value)}]"
+        if column.dtype.endswith("]") and str(value).lower().startswith("array["):
+            return str(value)
+        is_json = isinstance(value, dict | list | bool)
+        return self.literal(json.dumps(value, default=str) if is_json else str(value))
+
+    def rows(self, names: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+        """What to select these constants from."""
+        listed = ", ".join(f"({', '.join(row)})" for row in rows)
+        return f"(values {listed}) as fixture({', '.join(names)})"
+
+    def listed(self, texts: Sequence[str]) -> str:
+        """Those that are not NULL, with commas between."""
+        return f"concat_ws(', ', {', '.join(texts)})"
+
+    def seconds(self, moment: str) -> str:
+        return f"extract(epoch from {moment})"
+
+    def comparable(self, value: str, column: relations.Column) -> str:
+        """In a form that sorts, and is equal only to the same value."""
+        return _bytewise(value) if column.is_string() else value
+
+    def differs(self, a: str, b: str, column: relations.Column) -> str:
+        """Whether two values of the type of `column` differ. NULL is a value like any other."""
+        return f"{a} is distinct from {b}"
+
+    def same_key(self, a: str, b: str) -> str:
+        """A join's condition that takes NULL as equal to NULL, and still lets it hash."""
+        return f"{a} is not distinct from {b}"
+
+    def greatest(self, a: str, b: str) -> str:
+        """A NULL is passed over."""
+        return f"greatest({a}, {b})"
+
+    def within(self, event_time: str, span: tuple[datetime, datetime]) -> str:
+        return f"{event_time} >= '{span[0]}' and {event_time} < '{span[1]}'"
+
+    def exact_numeric(self, column: relations.Column) -> str | None:
+        """A decimal type that keeps more digits after the point than `column` does."""
+        precision = column.numeric_precision
+        if not precision or precision > _MAX_DIGITS:
+            return None
+        spare = max(0, _MAX_DIGITS - precision - 1)  # rounding up may add a digit in front
+        return f"numeric({_MAX_DIGITS},{(column.numeric_scale or 0) + spare})"
+
+
+def _bytewise(value: str) -> str:
+    """A column's own collation may ignore letter case."""
+    return f'(cast({value} as text) collate "C")'
+
+
+class Postgres(Dialect):
+    folds_columns = False
+
+    def comparable(self, value: str, column: relations.Column) -> str:
+        """Some types have no equality, and others a loose one."""
+        is_exact = column.is_number() or column.is_moment() or column.dtype in _EXACT_ON_POSTGRES
+        return value if is_exact else _bytewise(value)
+
+    def same_key(self, a: str, b: str) -> str:
+        # Postgres joins on `is not distinct from` with a nested loop. Arrays treat NULLs as equal
+        # and can be hashed, but must have one type: the `case`, which is folded away, gives it.
+        sides = (
+            f"array[case when false then {other} else {one} end]" for one, other in ((a, b), (b, a))
+        )
+        return " = ".join(sides)

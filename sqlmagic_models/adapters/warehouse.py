@@ -1,0 +1,345 @@
+"""What the engine asks of a warehouse."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from sqlmagic_models.adapters.query_plans import planned_rows
+from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.core.relations import Column, Relation
+from sqlmagic_models.core.target import Target
+from sqlmagic_models.dialects import STANDARD, Dialect
+from sqlmagic_models.sql import sql_text
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True, slots=True)
+class Capabilities:
+    # A transaction covers DDL. Where it does not, `Connection.transaction` undoes nothing.
+    transactions: bool = True
+    materialized_views: bool = False
+    unlogged_tables: bool = False
+    external_files: bool = False
+    # Even quoted names match whatever their letter case.
+    folds_quoted_names: bool = False
+    # Constraints can be added to a table that exists.
+    adds_constraints: bool = False
+    max_name_bytes: int | None = None
+    # The digits after the point that a `numeric` with no size keeps, if it does not keep all.
+    bare_numeric_scale: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """The outcome of a statement; `names` and `rows` are empty unless it returned rows."""
+
+    message: str = "OK"
+    rows_affected: int | None = None
+    names: Sequence[str] = ()
+    rows: Sequence[tuple[Any, ...]] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """What a query would process, or how many rows the planner expects of it."""
+
+    bytes: int | None = None
+    rows: int | None = None
+    may_be_more: bool = False
+
+
+class TooCostlyError(SqlmagicError):
+    """The query is sound, and was not run since it would process more than the cap."""
+
+
+@dataclass(slots=True)
+class Usage:
+    """What a connection's jobs have cost, on a warehouse that bills by the byte."""
+
+    bytes_processed: int = 0
+    # The job that processed most, or the last of several such.
+    job_link: str = ""
+    _most: int = 0
+
+    def add(self, bytes_processed: int, job_link: str) -> None:
+        self.bytes_processed += bytes_processed
+        if bytes_processed >= self._most:
+            self._most, self.job_link = bytes_processed, job_link
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """For a node's result."""
+        used = {"bytes_processed": self.bytes_processed, "job_link": self.job_link}
+        return used if self.job_link else {}
+
+
+def retyping(column: Column, data_type: str) -> str:
+    """A clause for `Connection.alter`."""
+    name = column.quoted
+    return f"alter column {name} type {data_type} using cast({name} as {data_type})"
+
+
+class Connection(ABC):
+    """One thread's line to the warehouse. Outside `transaction`, each statement commits."""
+
+    capabilities: ClassVar[Capabilities]
+    dialect: ClassVar[Dialect] = STANDARD
+
+    def __init__(self) -> None:
+        self.in_transaction = False
+        self.rehearsing = False
+        self.cancelled = False
+        # A scratch query may also read the files beside the notebook.
+        self.reads_working_folder = False
+        # Whether a setting that DuckDB applies to the whole database may reach other nodes.
+        self.shares_settings = False
+        # Goes with each statement, for the warehouse's log. It holds no comment mark.
+        self.comment = ""
+        self.comment_first = False
+        # Is shown each text that `execute` and `fetch` send.
+        self.echo: Callable[[str], None] | None = None
+        # The rest are for BigQuery. Statements that go before each text, with their semicolons:
+        self.header = ""
+        self.labels: dict[str, Any] = {}
+        # A query that would process more is not run.
+        self.max_bytes: int | None = None
+        # A result with more is refused before it is downloaded.
+        self.max_rows: int | None = None
+        self.usage = Usage()
+
+    def execute(self, sql: str) -> Response:
+        """Run any number of statements, and give the outcome of the last."""
+        self._refuse_if_cancelled()
+        if not self.in_transaction:
+            return self._execute(self._outgoing(sql)) if sql_text.first_word(sql) else Response()
+        # A `commit` in a hook or macro would publish half a build, or let a preview write.
+        response = Response()
+        for statement in sql_text.statements(sql):
+            self._refuse_if_cancelled()
+            if not sql_text.controls_transaction(statement):
+                response = self._execute(self._outgoing(statement))
+            elif sql_text.first_word(statement) in ("rollback", "abort") and not self.rehearsing:
+                raise WarehouseError(
+                    "A build is one transaction, so its SQL cannot roll back.",
+                    hint="Use a savepoint, or a hook with `transaction: false`.",
+                )
+        return response
+
+    def fetch(self, query: str) -> pa.Table:
+        """All rows of one query. See `frames` for how to pass values that Arrow cannot hold."""
+        self._refuse_if_cancelled()
+        return self._fetch(self._outgoing(query))
+
+    def estimate(self, query: str) -> Estimate:
+        """Checks `query`, and does not run it."""
+        plan = self.execute(f"explain (format json) {query}").rows[0][-1]
+        return Estimate(rows=planned_rows(plan))
+
+    def limited(self, query: str, count: int) -> str:
+        """A query for the first rows of `query`, in its order."""
+        return f"select * from {sql_text.enclosed(query)} as preview limit {count}"
+
+    def refuse_too_many(self, rows: int) -> None:
+        if self.max_rows is not None and rows > self.max_rows:
+            raise SqlmagicError(
+                f"The result has more than {self.max_rows:,} rows.",
+                hint="Lift the limit with --max-rows N, or --max-rows 0 for none.",
+            )
+
+    def list_rows(self, relation: Relation, limit: int | None) -> pa.Table | None:
+        """The first rows of a table, if there is a cheaper way to them than a query."""
+        return None
+
+    def _outgoing(self, sql: str) -> str:
+        if self.comment:
+            comment = f"/* {self.comment} */"
+            sql = f"{comment}\n{sql}" if self.comment_first else f"{sql}\n{comment}"
+        if self.echo:
+            self.echo(sql)
+        return sql
+
+    @contextmanager
+    def transaction(self, *, rehearsal: bool = False) -> Iterator[None]:
+        """All or nothing. A rehearsal is always rolled back."""
+        self._refuse_if_cancelled()
+        self.in_transaction, self.rehearsing = True, rehearsal
+        try:
+            self._execute("begin")
+            yield
+            if not rehearsal:
+                self._before_commit()
+            self._refuse_if_cancelled()
+            self._execute("rollback" if rehearsal else "commit")
+        except BaseException:
+            with suppress(SqlmagicError):  # the first error is the one to report
+                self._execute("rollback")
+            raise
+        finally:
+            self.in_transaction = self.rehearsing = False
+
+    def cancel(self) -> None:
+        """Stop the running statement and refuse any more. Called from another thread."""
+        self.cancelled = True
+        self._interrupt()
+
+    def _refuse_if_cancelled(self) -> None:
+        if self.cancelled:
+            raise WarehouseError("Cancelled.")
+
+    def _before_commit(self) -> None:  # noqa: B027 - most warehouses need nothing
+        """Do what was put off until the end of the transaction."""
+
+    def create_schema(self, schema: Relation) -> None:
+        """Make the schema unless it exists."""
+        self.execute(f"create schema if not exists {schema.without_identifier()}")
+
+    def drop(self, relation: Relation) -> None:
+        self.execute(f"drop {relation.keyword} if exists {relation.render()}")
+
+    def rename(self, relation: Relation, to: Relation) -> None:
+        name = to.include(database=False, schema=False).render()
+        self.execute(f"alter {relation.keyword} {relation.render()} rename to {name}")
+
+    def analyze(self, table: Relation) -> None:  # noqa: B027 - most warehouses need nothing
+        """Tell the planner what a table that was just filled holds."""
+
+    def retype(self, table: Relation, column: Column, data_type: str) -> None:
+        self.alter(table, [retyping(column, data_type)], lambda _: False)
+
+    def alter(
+        self, table: Relation, changes: Sequence[str], rebuilt_later: Callable[[Relation], bool]
+    ) -> None:
+        """Apply clauses of `alter table`, also to columns that indexes or views use."""
+        for change in changes:
+            self.execute(f"alter table {table.render()} {change}")
+
+    def defer_references(  # noqa: B027 - most warehouses need nothing
+        self, table: Relation, rebuilt_later: Callable[[Relation], bool]
+    ) -> None:
+        """Rows of `table` are about to be deleted and put back: check foreign keys at the end."""
+
+    def swap(
+        self, staged: Relation, existing: Relation, rebuilt_later: Callable[[Relation], bool]
+    ) -> None:
+        """In the open transaction, put `staged` in the place of `existing`, of any kind.
+
+        Views on `existing` go on working. If one cannot, this raises and names it, unless it is
+        `rebuilt_later` by the running command.
+        """
+        self.drop(existing)
+        self.rename(staged, existing)
+
+    def catalog_of(self, tables: Sequence[Relation]) -> Sequence[tuple[Any, ...]]:
+        """The rows of `catalog` for at least these, which share a schema."""
+        return self.catalog(tables[0].without_identifier())
+
+    @abstractmethod
+    def lock(self, relation: Relation) -> AbstractContextManager[object]:
+        """Keep other commands of ours from building `relation`; wait for any that is."""
+
+    @abstractmethod
+    def find(self, relation: Relation) -> Relation | None:
+        """`relation` with its type filled in, or None if it is absent. A failed lookup raises."""
+
+    @abstractmethod
+    def relations(self, schema: Relation) -> list[Relation]:
+        """The tables and views in the schema of `schema`."""
+
+    @abstractmethod
+    def catalog(self, schema: Relation) -> Sequence[tuple[Any, ...]]:
+        """A row for each column in the schema: its relation's name, kind, comment and owner, and
+        its own name, position, type and comment."""
+
+    @abstractmethod
+    def schemas(self, database: str | None) -> list[str]: ...
+
+    @abstractmethod
+    def columns(self, relation: Relation) -> list[Column]:
+        """In table order; empty if there is no such relation. No schema means a temporary one."""
+
+    @abstractmethod
+    def describe(self, query: str) -> list[Column]:
+        """The columns that `query` would give, without running it."""
+
+    @abstractmethod
+    def load(self, relation: Relation, rows: pa.Table) -> None:
+        """Append `rows` to a table, column by position. The warehouse casts text to its types."""
+
+    @abstractmethod
+    def expose(self, name: str, rows: pa.Table) -> AbstractContextManager[object]:
+        """Let this connection's queries read `rows` as `name`, for the length of the block."""
+
+    @abstractmethod
+    def _execute(self, sql: str) -> Response:
+        """Raises WarehouseError, or UnreachableError if the connection is lost."""
+
+    @abstractmethod
+    def _fetch(self, query: str) -> pa.Table: ...
+
+    @abstractmethod
+    def _interrupt(self) -> None: ...
+
+
+class Warehouse(ABC):
+    """Hands out connections. Nothing connects until the first one is asked for."""
+
+    def __init__(self, target: Target, root: Path) -> None:
+        self.target = target
+        self.root = root
+        self._busy: set[Connection] = set()
+        self._guard = threading.Lock()
+        self._cancelled = threading.Event()
+        self._max_bytes: int | None = None
+
+    @contextmanager
+    def capped(self, max_bytes: int | None) -> Iterator[None]:
+        """In the block, no query may process more, or than the target's cap if that is None."""
+        cap = self.target.settings.get("preview_max_bytes") if max_bytes is None else max_bytes
+        before, self._max_bytes = self._max_bytes, cap
+        try:
+            yield
+        finally:
+            self._max_bytes = before
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """A connection for one node or query, with no settings left over from the last."""
+        connection = self._acquire()
+        connection.max_bytes = self._max_bytes
+        with self._guard:
+            self._busy.add(connection)
+        try:
+            yield connection
+        finally:
+            with self._guard:
+                self._busy.discard(connection)
+            self._release(connection)
+
+    def cancel(self) -> None:
+        """Stop what every connection in use is doing, and every attempt to connect."""
+        # Those who are connecting hold the event that is set; later ones get a fresh one.
+        cancelled, self._cancelled = self._cancelled, threading.Event()
+        cancelled.set()
+        with self._guard:
+            for connection in self._busy:
+                connection.cancel()
+
+    @abstractmethod
+    def rest(self) -> None:
+        """A command has ended: let go of whatever would block another process."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _acquire(self) -> Connection:
+        """Raises UnreachableError. Called from any thread."""
+
+    @abstractmethod
+    def _release(self, connection: Connection) -> None: ...

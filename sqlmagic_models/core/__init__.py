@@ -1,0 +1,1 @@
+"""What every layer uses: nodes, relations, errors, events, the memo table and storage."""

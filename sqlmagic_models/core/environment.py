@@ -1,0 +1,61 @@
+"""Environment variables as a project sees them: the process's own, and those of a `.env` file."""
+
+import os
+from collections import ChainMap
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sqlmagic_models.core.errors import Place, SqlmagicError
+
+SECRET_PREFIX = "DBT_ENV_SECRET"
+# A secret stays masked for as long as the process lives, since an output can be shown long after
+# the command that read the file.
+_secrets_from_files: set[str] = set()
+
+
+@dataclass(frozen=True)
+class Environment:
+    """`os.environ` is never changed, so one project's `.env` cannot reach another in a kernel."""
+
+    dotenv: Path | None = None
+    from_dotenv: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def nearest(cls, *folders: Path) -> Environment:
+        """With the first `.env` file that lies in one of these folders or above it."""
+        paths = (above / ".env" for folder in folders for above in (folder, *folder.parents))
+        if (path := next(filter(os.path.isfile, paths), None)) is None:
+            return cls()
+        values = _read(path)
+        _secrets_from_files.update(_secrets_in(values))
+        return cls(path, {name: value for name, value in values.items() if name not in os.environ})
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return ChainMap(os.environ, dict(self.from_dotenv))
+
+    def get(self, name: str) -> str | None:
+        return os.environ.get(name, self.from_dotenv.get(name))
+
+
+def environment_secrets() -> list[str]:
+    return [*_secrets_in(os.environ), *_secrets_from_files]
+
+
+def _secrets_in(variables: Mapping[str, str]) -> list[str]:
+    return [variables[name] for name in variables if name.startswith(SECRET_PREFIX)]
+
+
+def _read(path: Path) -> dict[str, str]:
+    # `dotenv_values` would let the file's own A win in `${A}`. In dbt, the process's A wins.
+    from dotenv.main import DotEnv
+
+    try:
+        values = DotEnv(path, encoding="utf-8-sig", override=False).dict()
+    except OSError as error:
+        raise SqlmagicError(f"Cannot read this: {error.strerror}.", Place(str(path))) from None
+    except UnicodeDecodeError:
+        hint = "Save it again with the encoding UTF-8."
+        raise SqlmagicError("This file is not UTF-8 text.", Place(str(path)), hint=hint) from None
+    return {name: value for name, value in values.items() if value is not None}

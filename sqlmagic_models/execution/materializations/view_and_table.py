@@ -1,0 +1,24 @@
+"""Views and tables."""
+
+from sqlmagic_models.core.relations import TABLE, VIEW, Relation
+from sqlmagic_models.execution.materializations import contracts
+from sqlmagic_models.execution.materializations.build import Build, Outcome
+
+
+def view(build: Build) -> Outcome:
+    contracts.check(build, build.compiled.query)
+    build.define(VIEW, "get_create_view_as_sql", build.compiled.query)
+    return Outcome("view")
+
+
+def table(build: Build) -> Outcome:
+    with build.replacing(TABLE) as relation:
+        rows = create_table(build, relation, build.compiled.query)
+    contracts.add_constraints(build)
+    return Outcome("table", rows)
+
+
+def create_table(build: Build, relation: Relation, query: str) -> int | None:
+    if contracts.is_enforced(build):
+        return contracts.create_table(build, relation, query)
+    return build.run_macro("get_create_table_as_sql", False, relation, query).rows_affected

@@ -1,0 +1,1 @@
+"""The notebook and the shell, and the views that both show."""

@@ -1,0 +1,115 @@
+"""A card is one output of a cell, as HTML that needs no script and as plain text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from sqlmagic_models.core.wording import counted
+from sqlmagic_models.frontends.views import runs
+from sqlmagic_models.frontends.views.assets import styles
+from sqlmagic_models.frontends.views.graph_image import graph_image
+from sqlmagic_models.frontends.views.graphs import Graph
+from sqlmagic_models.frontends.views.highlighting import highlighted
+from sqlmagic_models.frontends.views.markup import folded, html, joined
+from sqlmagic_models.frontends.views.messages import latest, notes_html, prose
+from sqlmagic_models.frontends.views.node_states import STALE, Mark, glyph
+from sqlmagic_models.frontends.views.run_progress import Tally
+from sqlmagic_models.frontends.views.tables import Table
+
+_NAMES_SHOWN = 6
+_LINES_SHOWN = 200
+_LONGEST_COLOURED = 5000
+
+
+@dataclass(frozen=True, repr=False)
+class Card:
+    """A widget shows the same `head` and `body`, with a live graph in place of the picture."""
+
+    text: str
+    head: Markup = Markup()  # noqa: RUF009 - it is a str
+    body: Markup = Markup()  # noqa: RUF009
+    picture: Markup = Markup()  # noqa: RUF009
+    # The stylesheets that it needs beyond the basic ones.
+    sheets: tuple[str, ...] = ()
+
+    def html(self, widget: str | None = None) -> str:
+        """Given the key of a `widget`, this is its still copy, hidden while the widget is live."""
+        sheets = ("scheme", "theme", "card", *self.sheets, *["still"] * bool(widget))
+        classes = "sm sm-card tex2jax_ignore mathjax_ignore"
+        opening = t'<div class="{classes}"' + (t' data-still="{widget}">' if widget else t">")
+        style = t"<style>{Markup(styles(*sheets))}</style>"
+        return html(opening + t"{style}{self.head}{self.picture}{self.body}</div>")
+
+    def bundle(self, widget: str | None = None) -> dict[str, str]:
+        return {"text/plain": self.text, "text/html": str(self.html(widget))}
+
+    def _repr_html_(self) -> str:
+        return self.html()
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Part:
+    """A command's result, such as rows or SQL, which goes below its messages in the card."""
+
+    html: Markup
+    text: str
+    sheets: tuple[str, ...] = ()
+
+
+def command_card(tally: Tally, parts: Sequence[Part] = (), graph: Graph | None = None) -> Card:
+    marks = tally.marks()
+    texts = [*map(str, latest(tally.notes))]
+    texts += [runs.run_text(tally, marks)] if marks else []
+    sheets = [*["run"] * bool(marks), *(sheet for part in parts for sheet in part.sheets)]
+    return Card(
+        "\n".join(filter(None, [*texts, *(part.text for part in parts)])),
+        *progress(tally, marks, *(part.html for part in parts)),
+        graph_image(graph, marks) if graph else Markup(),
+        tuple(dict.fromkeys(sheets)),
+    )
+
+
+def progress(tally: Tally, marks: Mapping[str, Mark], *below: Markup) -> tuple[Markup, Markup]:
+    """The head and the body of a card."""
+    lines = marks and t'<div class="lines">{runs.lines(tally, marks)}</div>'
+    return runs.heading(tally, marks), joined(notes_html(tally.notes), lines, below)
+
+
+def graph_card(title: str, where: str, graph: Graph, marks: Mapping[str, Mark]) -> Card:
+    lines = graph.lines(marks)
+    more = [f"... and {len(lines) - _LINES_SHOWN:,} more."] * (len(lines) > _LINES_SHOWN)
+    size = f"{counted(len(graph.nodes), 'node')} · {where}"
+    return Card(
+        "\n".join([f"{title}: {size}", *lines[:_LINES_SHOWN], *more]),
+        head=html(
+            t'<div class="top"><strong>{title}</strong> <span class="end">{size}</span></div>'
+        ),
+        picture=graph_image(graph, marks),
+    )
+
+
+def table_part(table: Table) -> Part:
+    return Part(table.html(), table.text(), ("table",))
+
+
+def code_part(sql: str) -> Part:
+    return Part(highlighted(sql, "sql"), sql, ("code",))
+
+
+def compiled_part(sql: str) -> Part:
+    """Long SQL goes without colours: it is folded away, and the cell must be quick."""
+    code = highlighted(sql, "sql", _LONGEST_COLOURED)
+    return Part(folded("Compiled SQL", code), "", ("code",))
+
+
+def outdated_part(names: Sequence[str]) -> Part:
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
+    text = (
+        f"Now out of date downstream: {', '.join(names[:_NAMES_SHOWN])}{more}."
+        " To catch up: %dbt run --changed"
+    )
+    return Part(html(t'<div class="notes"><p>{glyph(STALE)} {prose(text)}</p></div>'), text)

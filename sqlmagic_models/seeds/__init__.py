@@ -1,5 +1,0 @@
-"""Reads a seed file into named, typed columns, by the same rules for every warehouse."""
-
-from sqlmagic_models.seeds.reader import Seed, read_seed
-
-__all__ = ["Seed", "read_seed"]

@@ -1,0 +1,1 @@
+"""What a user wants done, whichever frontend asks for it."""

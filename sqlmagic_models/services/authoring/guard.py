@@ -1,0 +1,205 @@
+"""Decides whether a cell may replace a file. Versions are compared by content, never by time.
+
+A text is saved once. If it comes again it is an old cell, whatever the file holds by then. A new
+text replaces only a version that its author has seen. `--overwrite` lifts either rule, once.
+"""
+
+import codecs
+import difflib
+import enum
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.storage import inside, locked_state, read_editable
+from sqlmagic_models.parsing.files import decode
+from sqlmagic_models.services.authoring.author import Author
+from sqlmagic_models.services.authoring.history import (
+    PART_MARK,
+    SHORT_HASH,
+    Action,
+    Step,
+    history_of,
+    version_of,
+)
+from sqlmagic_models.services.authoring.journal import Journal
+from sqlmagic_models.services.authoring.ledger import OVERWROTE, PROMOTED, Deed, Ledger, key_of
+
+_DIFF_LINES = 60
+_LONGEST_COMPARED = 10_000  # lines; comparing texts is quadratic at worst
+_UNSEEN = ("found", "edited")
+
+
+class Origin(enum.Enum):
+    """Where a text comes from."""
+
+    CELL = enum.auto()
+    QUERY = enum.auto()  # a promoted scratch query
+    FRAME = enum.auto()  # a DataFrame, whose rows are today's even if they were saved before
+
+
+class Verdict(enum.Enum):
+    CREATE = enum.auto()
+    LEAVE = enum.auto()  # the file is the same as the cell
+    REPLACE = enum.auto()
+    OLDER = enum.auto()  # the text was saved before, and the file has moved on or is gone
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    verdict: Verdict
+    diff: str = ""
+    code: str = ""  # what `--overwrite` needs to write it
+    is_gone: bool = False  # there is no such file now
+    moved_to: str = ""  # where it went
+
+    @property
+    def writes(self) -> bool:
+        return self.verdict in (Verdict.CREATE, Verdict.REPLACE)
+
+
+def diff_of(old: bytes, new: bytes) -> str:
+    before, after = (c.decode("utf-8-sig", errors="replace").splitlines() for c in (old, new))
+    if max(len(before), len(after)) > _LONGEST_COMPARED:
+        return f"{len(before):,} lines become {len(after):,}."
+    lines = list(difflib.unified_diff(before, after, lineterm="", n=1))[2:]
+    more = [f"... and {len(lines) - _DIFF_LINES} more lines"] * (len(lines) > _DIFF_LINES)
+    return "\n".join(lines[:_DIFF_LINES] + more)
+
+
+def in_style_of(old: bytes | None, new: bytes) -> bytes:
+    """`new` with the line ends and the byte order mark of `old`."""
+    if old and old.count(b"\r\n") * 2 > old.count(b"\n"):
+        new = new.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+    return codecs.BOM_UTF8 + new if old and old.startswith(codecs.BOM_UTF8) else new
+
+
+def codes_in(overwrite: str | None) -> list[str]:
+    return [code[:SHORT_HASH] for code in overwrite.split(",")] if overwrite else []
+
+
+class Guard:
+    """Watches over a file, or over one part of it, such as a model's entry in YAML."""
+
+    def __init__(
+        self, root: Path, path: str, author: Author, name: Callable[[], str], part: str = ""
+    ) -> None:
+        """`name` gives what `%model` calls the file."""
+        self.path = path
+        self.history = history_of(root, path, part)
+        self._root = root
+        self._author = author
+        self._name = name
+        self.part = part
+        self._seen_as = Path(f"{inside(root, path)}{PART_MARK + part if part else ''}")
+        self._key = part or key_of(path)
+
+    def judge(
+        self, content: bytes | None, text: str, overwrite: str | None, origin: Origin
+    ) -> Decision:
+        """Raises if `content` holds work that the author of a new `text` has not seen."""
+        held, offered = version_of(content or b""), version_of(text.encode())
+        if content is not None and held == offered:
+            return Decision(Verdict.LEAVE)
+        ledger, allowed = Ledger(self._root), codes_in(overwrite)
+        code = ledger.code(self._key, offered if content is None else held)
+        is_old = code not in allowed and self.was_saved(text)
+        if content is None:
+            return self._for_absent(is_old, code, origin)
+        diff, steps = diff_of(content, text.encode()), self.history.steps()
+        # What is promoted comes from variables, so its author has seen only earlier promotions.
+        was_promoted = ledger.has(self._key, PROMOTED + held[:SHORT_HASH]) or any(
+            (step.action, step.version) == ("promoted", held) for step in steps
+        )
+        if is_old and not (origin is Origin.FRAME and was_promoted):
+            return Decision(Verdict.OLDER, diff, code)
+        # In SQL, only `mv` edits, and a cell that would put back its old refs fails its checks.
+        is_sql = not self.path.endswith((".yml", ".yaml"))
+        is_seen = self.has_seen(held) or (is_sql and self.has_seen(self._before_commands(held)))
+        if code in allowed or (is_seen if origin is Origin.CELL else was_promoted):
+            return Decision(Verdict.REPLACE, diff, code)
+        label = f"{self.part} in {self.path}" if self.part else self.path
+        replacing = f"replace it by adding --overwrite {','.join([*allowed, code])} to this cell."
+        if origin is not Origin.CELL:
+            raise SqlmagicError(
+                f"{label} was written or changed elsewhere, so it was kept."
+                f" This would change it so:\n{diff}",
+                hint=f"Use another name, or {replacing}",
+            )
+        cause = "was changed elsewhere" if steps else "exists, and was never loaded into a cell"
+        if self.has_seen(self._before_commands(held)):
+            cause = "has gained what `describe --save`, `mv`, `promote` or front matter wrote"
+        raise SqlmagicError(
+            f"{label} {cause}, so it was kept. This cell would change it so:\n{diff}",
+            hint=f"Load it with `%model {self._name()}`, or {replacing}",
+        )
+
+    def _for_absent(self, is_old: bool, code: str, origin: Origin) -> Decision:
+        """Run All must not bring back what was moved or deleted."""
+        name = Path(self.path).stem
+        moved_to = "" if self.part else Journal(self._root).whereabouts(name) or ""
+        # A promotion that was just undone is often made again, with one of its queries mended.
+        is_retry = origin is not Origin.CELL and (self.part or name in self._author.removed)
+        stays_gone = is_old and (moved_to or (self._author.in_notebook and not is_retry))
+        return Decision(Verdict.OLDER if stays_gone else Verdict.CREATE, "", code, True, moved_to)
+
+    def was_saved(self, text: str) -> bool:
+        """Here, or in the clone that wrote the ledger. A text that was loaded counts too."""
+        version = version_of(text.encode())
+        if Ledger(self._root).has(self._key, version[:SHORT_HASH]):
+            return True
+        return any(step.version == version for step in self.history.steps())
+
+    def has_seen(self, version: str) -> bool:
+        """As this kernel last loaded or saved it or, if it has not, as an earlier one did."""
+        shown = [step.version for step in self.history.steps() if step.action not in _UNSEEN]
+        return version == self._author.seen.get(self._seen_as, shown[-1] if shown else None)
+
+    def as_typed(self, held: str) -> str:
+        """An entry as a cell last had it, if only `describe --save` has added to it since."""
+        typed = self._before_commands(version := version_of(held.encode()))
+        return held if typed == version else decode(self.history.content(typed), self.path)
+
+    def _before_commands(self, version: str) -> str:
+        """The version of which our own commands made this one, or else this one."""
+        steps = self.history.steps()
+        if not steps or steps[-1].version != version:
+            return version
+        return next((s.version for s in reversed(steps) if s.action != "edited"), version)
+
+    def deeds(
+        self, text: str, decision: Decision, overwrite: str | None, origin: Origin
+    ) -> list[Deed]:
+        """What the ledger is to hold once `decision` has been carried out."""
+        version = version_of(text.encode())[:SHORT_HASH]
+        done = [version] if origin is Origin.CELL else [version, PROMOTED + version]
+        if decision.code in codes_in(overwrite):
+            done.append(OVERWROTE + decision.code)
+        return [(self._key, deed) for deed in done]
+
+    def see(self, content: bytes) -> None:
+        """This kernel knows the version from now on, whether or not that can be recorded."""
+        self._author.seen[self._seen_as] = version_of(content)
+
+    def note_loaded(self, content: bytes) -> None:
+        self.see(content)
+        with suppress(OSError), locked_state(self._root):  # a read-only project can still be read
+            for step in self.new_steps("loaded", content):
+                self.history.add(step)
+
+    def new_steps(self, action: Action, content: bytes) -> list[Step]:
+        """None if the history says as much already. The caller holds the lock."""
+        for last in self.history.steps()[-1:]:
+            is_alike = last.action not in _UNSEEN if action == "loaded" else last.action == action
+            if is_alike and last.version == version_of(content):
+                return []
+        return [self.history.new_step(action, content)]
+
+    def load(self) -> str:
+        if (content := read_editable(self._root, self.path)) is None:
+            raise SqlmagicError(f"There is no {self.path}.")
+        text = decode(content, self.path)
+        self.note_loaded(content)
+        return text

@@ -1,0 +1,142 @@
+"""Jinja prints an undefined name as nothing. In a cell that is an error, unless its file did so.
+
+A cell's text is checked here without being rendered, which reaches macros, YAML, hooks and the
+branches that a preview does not take. A preview also watches for `suspect_names` as it renders.
+"""
+
+import functools
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import jinja2
+import yaml
+from jinja2 import nodes
+from jinja2.utils import missing
+
+from sqlmagic_models.compilation.run_scope import RunScope
+from sqlmagic_models.core.errors import Place, SqlmagicError
+from sqlmagic_models.core.nodes import SNAPSHOT
+from sqlmagic_models.core.storage import read_editable
+from sqlmagic_models.parsing.inputs import Inputs, file_text
+from sqlmagic_models.parsing.macro_scope import MacroScope
+from sqlmagic_models.parsing.packages import root_name
+from sqlmagic_models.templating.blocks import CLOSED_TAG, find_blocks
+from sqlmagic_models.templating.environments import SQL, undefined_name_error
+from sqlmagic_models.templating.macro import MACRO_KINDS, Macro
+from sqlmagic_models.templating.template import has_jinja
+
+# Jinja, materializations, on-run-end hooks and query comments define these only as they run.
+_GIVEN_LATER = frozenset(
+    {"caller", "kwargs", "loop", "self", "varargs", "compiled_code", "sql"}
+    | {"database_schemas", "results", "schemas", "connection_name", "node"}
+)
+
+
+class _Template(NamedTuple):
+    tree: nodes.Template
+    lines_above: int
+
+
+def names_in(text: str) -> frozenset[str]:
+    """Every word inside the Jinja tags of `text`."""
+    return frozenset(re.findall(r"\w+", " ".join(tag[0] for tag in CLOSED_TAG.finditer(text))))
+
+
+def suspect_names(inputs: Inputs, path: str) -> frozenset[str]:
+    """The names that the cell laid over `path` is the first to use, or no longer sets."""
+    cell = file_text(inputs, path) or ""
+    saved = (read_editable(inputs.root, path) or b"").decode(errors="replace")
+    newly_unset = _unset_in_file(path, cell) - _unset_in_file(path, saved)
+    return (names_in(cell) - names_in(saved)) | newly_unset
+
+
+def refuse_undefined_names(inputs: Inputs, path: str) -> None:
+    """Raises at the first undefined name that the cell laid over `path` prints or loops over."""
+    text, scope = file_text(inputs, path) or "", MacroScope(inputs, root_name(inputs))
+    for tree, lines_above in _templates(path, text):
+        unguarded = _unset(tree) - _tested(tree) - _GIVEN_LATER - SQL.globals.keys()
+        for use in (use for use in _printed_or_looped_over(tree) if use.name in unguarded):
+            is_defined = RunScope.offers(use.name) or scope.resolve(use.name) is not missing
+            if not is_defined and use.name in suspect_names(inputs, path):
+                place = Place.within(path, text, lines_above + use.lineno)
+                raise undefined_name_error(use.name).at(place)
+
+
+@functools.lru_cache(maxsize=4)
+def _templates(path: str, text: str) -> tuple[_Template, ...]:
+    """Those that do not parse are left out, since other checks report them."""
+    found: list[_Template] = []
+    with suppress(SqlmagicError, yaml.YAMLError):
+        for source, lines_above in _sources(path, text) if has_jinja(text) else ():
+            found += _with_hooks(source, lines_above)
+    return tuple(found)
+
+
+def _sources(path: str, text: str) -> Iterator[tuple[str, int]]:
+    """Each template of a file, and how many lines are above it."""
+    if path.endswith((".yml", ".yaml")):
+        for event in yaml.parse(text, yaml.CSafeLoader):
+            if isinstance(event, yaml.ScalarEvent) and event.start_mark:
+                yield event.value, event.start_mark.line + (event.style in ("|", ">"))
+    elif path.endswith(".sql"):
+        yield text, 0
+        # Jinja alone cannot parse a text that has one of dbt's own blocks.
+        for block in find_blocks(text, path, (*MACRO_KINDS, SNAPSHOT)):
+            yield Macro.from_block(block, "", path).source, block.line - 1
+
+
+def _with_hooks(source: str, lines_above: int) -> list[_Template]:
+    """A hook is a string in `config()`, which is rendered later and by itself."""
+    found = []
+    with suppress(jinja2.TemplateSyntaxError, RecursionError):
+        if has_jinja(source):
+            found.append(_Template(tree := SQL.parse(source), lines_above))
+            hooks = (k for k in tree.find_all(nodes.Keyword) if k.key in ("pre_hook", "post_hook"))
+            for hook in (constant for each in hooks for constant in each.find_all(nodes.Const)):
+                found += _with_hooks(str(hook.value), lines_above + hook.lineno - 1)
+    return found
+
+
+def _unset_in_file(path: str, text: str) -> set[str]:
+    return {name for tree, _ in _templates(path, text) for name in _unset(tree)}
+
+
+def _unset(tree: nodes.Template) -> set[str]:
+    """The names that a template reads, and sets nowhere."""
+    names = list(tree.find_all(nodes.Name))
+    macros = {macro.name for macro in tree.find_all(nodes.Macro)}
+    return {n.name for n in names} - {n.name for n in names if n.ctx != "load"} - macros
+
+
+def _tested(tree: nodes.Template) -> set[str]:
+    """The names in conditions: `{% if x is defined %}` may be what keeps `x` from being printed."""
+    choices = tree.find_all((nodes.If, nodes.CondExpr))
+    conditions = nodes.List([choice.test for choice in choices])  # type: ignore[attr-defined]
+    return {name.name for name in conditions.find_all(nodes.Name)}
+
+
+def _printed_or_looped_over(tree: nodes.Template) -> Iterator[nodes.Name]:
+    return (name for each in tree.find_all((nodes.Output, nodes.For)) for name in _values(each))
+
+
+def _values(node: nodes.Node | None) -> Iterator[nodes.Name]:
+    """The names whose values go into that of `node`."""
+    match node:
+        case nodes.Name():
+            yield node
+        case nodes.For():
+            yield from _values(node.iter)
+        case nodes.Filter() if node.name not in ("default", "d"):
+            yield from _values(node.node)
+        case (
+            nodes.Output()
+            | nodes.Concat()
+            | nodes.CondExpr()
+            | nodes.List()
+            | nodes.Keyword()
+            | nodes.Call(node=nodes.Name(name="config"))
+        ):
+            for child in node.iter_child_nodes():
+                yield from _values(child)

@@ -1,0 +1,68 @@
+"""What each model's query would cost, asked of the warehouse without running it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlmagic_models.compilation.compiler import Compiled
+from sqlmagic_models.compilation.runtime import Runtime
+from sqlmagic_models.core.errors import SqlmagicError, UnreachableError
+from sqlmagic_models.core.events import Reporter
+from sqlmagic_models.core.nodes import Node
+from sqlmagic_models.core.results import ERROR, SKIPPED, SUCCESS, NodeResult
+from sqlmagic_models.execution.preview import previewing
+from sqlmagic_models.execution.scheduler import Scheduler
+
+_TB = 1024**4
+# BigQuery bills a query that reads anything as if it read this much.
+_LEAST_BILLED = 10 * 1024**2
+
+
+def price(byte_count: int, price_per_tb: float) -> float:
+    return (byte_count and max(byte_count, _LEAST_BILLED)) / _TB * price_per_tb
+
+
+def estimates(runtime: Runtime, nodes: Sequence[Node]) -> list[NodeResult]:
+    """In the order of `nodes`. The `details` of each that succeeded hold its `estimate`."""
+    warehouse, results = runtime.warehouse, dict[str, NodeResult]()
+    quiet = replace(runtime, reporter=Reporter(lambda _: None))
+
+    def attempt(node: Node) -> NodeResult:
+        try:
+            return _estimate(quiet, node)
+        except UnreachableError:
+            raise
+        except SqlmagicError as error:
+            return NodeResult(node, ERROR, runtime.reporter.redact(str(error)))
+
+    with warehouse.capped(runtime.argument("max_bytes")):
+        Scheduler(
+            nodes,
+            {node.unique_id: set() for node in nodes},
+            lambda result: results.update({result.node.unique_id: result}),
+        ).run(attempt, warehouse, runtime.argument("threads") or warehouse.target.threads, False)
+    return [results[node.unique_id] for node in nodes]
+
+
+def _estimate(runtime: Runtime, node: Node) -> NodeResult:
+    if node.is_python:
+        return NodeResult(node, SKIPPED, "a Python model has no SQL")
+    # These learn which rows they need only as they run.
+    whole = node.config.get("incremental_strategy") == "microbatch" or (
+        "_dbt_max_partition" in node.raw_code
+    )
+
+    def estimate(compiled: Compiled) -> NodeResult:
+        inlined = [each.node.label for each in compiled.inlined if not each.node.is_ephemeral]
+        found = compiled.scope.connection().estimate(compiled.query)
+        notes = {
+            "billed only when it is read": node.materialized == "view"
+            and runtime.warehouse.target.type == "bigquery",
+            "the next incremental run": compiled.scope.builds_incrementally(),
+            "at least this: BigQuery cannot tell in advance": found.may_be_more,
+            "a full build": whole,
+            f"includes {', '.join(inlined)}": inlined,
+        }
+        note = "; ".join(note for note, applies in notes.items() if applies)
+        return NodeResult(node, SUCCESS, note, details={"estimate": found})
+
+    return previewing(runtime, node, estimate, builds=False, whole=whole)

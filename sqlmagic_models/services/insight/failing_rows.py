@@ -1,0 +1,98 @@
+"""The rows behind failing tests, read from the warehouse as it is now."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sqlmagic_models.compilation.compiler import Compiled, compile_node
+from sqlmagic_models.compilation.runtime import Runtime
+from sqlmagic_models.core.nodes import Node
+from sqlmagic_models.execution.executor import run_sql_header
+from sqlmagic_models.execution.rows import Extent, fetch
+from sqlmagic_models.execution.unit_tests import trial
+from sqlmagic_models.parsing.macros import dispatched_macro, visible_macro
+from sqlmagic_models.sql.sql_text import enclosed
+from sqlmagic_models.templating.macro import BUILTIN_PACKAGE
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# The built-in tests that report values and not rows: the column in which they do.
+_VALUE_COLUMNS = {
+    "unique": "unique_field",
+    "accepted_values": "value_field",
+    "relationships": "from_field",
+}
+
+
+def failing_rows(
+    runtime: Runtime, test: Node, extent: Extent, subject: Node | None = None
+) -> pa.Table | None:
+    """What the test selects or, where they can be told, the whole rows of `subject` behind that.
+
+    With a `subject`, a test that is within its thresholds gives None.
+    """
+    with runtime.lazy_connection(rehearsal=True) as connect:
+        compiled = compile_node(runtime, test, connect)
+        with compiled.blamed():
+            run_sql_header(compiled.scope)
+            if subject is None:
+                return fetch(connect(), compiled.query, extent)
+            judged = [test.config[key] for key in ("fail_calc", "warn_if", "error_if", "limit")]
+            verdicts = (
+                connect().execute(compiled.scope.call("get_test_sql", compiled.query, *judged)).rows
+            )
+            if not any(warns or fails for _, warns, fails in verdicts):
+                return None
+            return fetch(connect(), _whole_rows(compiled, subject), extent)
+
+
+def compared_rows(runtime: Runtime, unit_test: Node, extent: Extent) -> pa.Table:
+    """The rows that a unit test gets and those that it expects, told apart by a first column."""
+    with runtime.lazy_connection(rehearsal=True) as connect:
+        return fetch(connect(), trial(runtime, unit_test, connect).both, extent)
+
+
+def _whole_rows(compiled: Compiled, subject: Node) -> str:
+    test = compiled.node.test
+    if not test or test.attached_to != subject.unique_id or not _is_ours(compiled, test.name):
+        return compiled.query
+    arguments = compiled.scope.test_arguments(test)
+    values = f"select {_VALUE_COLUMNS[test.name]} from {enclosed(compiled.statement)} as failing"
+    return compiled.with_parents(
+        f"select * from {arguments['model']} where ({arguments['column_name']}) in ({values})"
+    )
+
+
+def _is_ours(compiled: Compiled, name: str) -> bool:
+    inputs, node = compiled.scope.inputs, compiled.node
+    if name not in _VALUE_COLUMNS or (
+        node.test and node.test.namespace not in (None, BUILTIN_PACKAGE)
+    ):
+        return False
+    macros = (
+        visible_macro(inputs, node.package, f"test_{name}"),
+        dispatched_macro(inputs, node.package, f"test_{name}", BUILTIN_PACKAGE),
+    )
+    return all(macro and macro.builtin for macro in macros)
+
+
+def labelled(failures: Sequence[tuple[str, pa.Table]]) -> pa.Table:
+    """One table of all, with the name of the test in a first column, `failed_test`."""
+    import pyarrow as pa
+
+    kinds: dict[str, pa.DataType] = {"failed_test": pa.string()}
+    tables = [pa.table({"failed_test": pa.array([], pa.string())})]
+    for name, table in failures:
+        # A test may select a column of the model's name that holds something else.
+        names = [
+            field.name
+            if kinds.setdefault(field.name, field.type) == field.type
+            and field.name != "failed_test"
+            else f"{field.name} ({name})"
+            for field in table.schema
+        ]
+        fields = [field.with_name(new) for field, new in zip(table.schema, names, strict=True)]
+        label = pa.repeat(pa.scalar(name), table.num_rows)
+        schema = pa.schema([pa.field("failed_test", pa.string()), *fields])
+        tables.append(pa.Table.from_arrays([label, *table.columns], schema=schema))
+    return pa.concat_tables(tables, promote_options="default")

@@ -1,0 +1,161 @@
+"""What a build would have to do for the warehouse to match the project, and why."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sqlmagic_models.compilation.runtime import Runtime
+from sqlmagic_models.core.nodes import MODEL, REFERABLE, SEED, SOURCE, Node
+from sqlmagic_models.core.relations import Relation
+from sqlmagic_models.execution.preview import existence
+from sqlmagic_models.execution.workers import interruptibly
+from sqlmagic_models.state.build_record import (
+    Ancestry,
+    BuiltRecord,
+    Entry,
+    record_key,
+    signatures,
+    version,
+)
+from sqlmagic_models.state.fingerprints import changed_uses, ingredients, plain_name
+
+if TYPE_CHECKING:
+    from sqlmagic_models.graph.dag import Dag
+
+BROKEN = "broken"
+UNBUILT = "unbuilt"
+EDITED = "edited"
+OUT_OF_DATE = "out of date"
+UNKNOWN = "unknown"
+PARTLY_OLD = "partly old"
+
+# A view whose template asks the warehouse has the answers written into it.
+_ASKING = frozenset({"macro run_query", "macro statement"})
+
+
+@dataclass(frozen=True, slots=True)
+class Lag:
+    """How a node is behind."""
+
+    status: str
+    reasons: Sequence[str]
+    reaches_children: bool = True
+
+
+def lags(runtime: Runtime, dag: Dag, nodes: Sequence[Node]) -> dict[str, Lag]:
+    """By unique id, those of `nodes` that are behind, parents first.
+
+    A test is behind until it has passed, as it is now, on the latest build of its parents.
+    """
+    wanted = {node.unique_id for node in nodes}
+    # What is in or below a cycle has no order, so the broken are set aside first.
+    above = dag.ancestors(wanted)
+    faults = {key: fault for key in sorted(above) if (fault := dag.problem(dag.nodes[key]))}
+    found = {key: Lag(BROKEN, [fault.message]) for key, fault in faults.items()}
+    blocked = dag.descendants(faults)
+    for key in sorted((blocked & above) - faults.keys()):
+        culprits = (dag.nodes[parent].label for parent in dag.parents(key) if parent in blocked)
+        found[key] = Lag(OUT_OF_DATE, [f"parent {name} cannot be built" for name in culprits])
+    ancestry = Ancestry.of(runtime.inputs, (n for n in nodes if n.unique_id not in blocked))
+
+    def survey() -> dict[str, Lag]:
+        with runtime.warehouse.connection() as connection:
+            return _Survey(runtime, ancestry, existence(connection)).lags()
+
+    found |= interruptibly(runtime.warehouse, survey)
+    return {key: lag for key, lag in found.items() if key in wanted}
+
+
+class _Survey:
+    def __init__(
+        self, runtime: Runtime, ancestry: Ancestry, exists: Callable[[Relation], bool]
+    ) -> None:
+        self._ancestry, self._exists, self._target = ancestry, exists, runtime.warehouse.target
+        self._refreshes = bool(runtime.argument("full_refresh"))
+        self._entries = BuiltRecord(runtime.inputs.root, self._target).read()
+        self._signatures = signatures(ancestry)
+        self._lags: dict[str, Lag] = {}
+        # The number of the last command that changed each node's definition, and its rows.
+        self._defined_in: dict[str, int] = {}
+        self._filled_in: dict[str, int] = {}
+
+    def lags(self) -> dict[str, Lag]:
+        for key, node in self._ancestry.nodes.items():
+            entry = self._entries.get(record_key(node))
+            self._note_builds(node, entry)
+            if lag := self._lag(node, entry):
+                self._lags[key] = lag
+        return self._lags
+
+    def _note_builds(self, node: Node, entry: Entry | None) -> None:
+        key, parents = node.unique_id, self._ancestry.parents[node.unique_id]
+        defined_above = max((self._defined_in[parent] for parent in parents), default=0)
+        filled_above = max((self._filled_in[parent] for parent in parents), default=0)
+        if entry is None:
+            defined, filled = defined_above, filled_above
+        elif node.resource_type == SEED or _is_live(node, entry):
+            defined, filled = entry.defined_in, max(entry.defined_in, filled_above)
+        else:
+            defined, filled = entry.defined_in, entry.built_in
+        self._defined_in[key], self._filled_in[key] = defined, filled
+
+    def _lag(self, node: Node, entry: Entry | None) -> Lag | None:
+        if node.resource_type == SOURCE or (node.resource_type == MODEL and not node.raw_code):
+            return None
+        if node.is_ephemeral:
+            above = list(self._from_parents(node, None))
+            return Lag(OUT_OF_DATE, above) if above else None
+        if node.resource_type in REFERABLE and not self._exists(node.relation):
+            return Lag(UNBUILT, ["it is not in the warehouse"])
+        if entry is None:
+            return Lag(UNKNOWN, ["another tool or folder built it"])
+        if not entry.ingredients:
+            return Lag(EDITED, ["it was saved after another tool built it"])
+        edits, others = self._edits(node, entry), list(self._from_parents(node, entry))
+        if entry.doubt:
+            others.append(entry.doubt)
+        if entry.target != self._target.name:
+            others.append(f"it was built for the target {entry.target}")
+        if edits or others:
+            reasons = [*(f"{_spoken(node, name)} changed" for name in edits), *others]
+            return Lag(EDITED if edits else OUT_OF_DATE, reasons)
+        if entry.keeps_older_rows:
+            reason = "older rows predate an edit; use --full-refresh"
+            return Lag(PARTLY_OLD, [reason], reaches_children=self._refreshes)
+        return None
+
+    def _edits(self, node: Node, entry: Entry) -> list[str]:
+        now, then = ingredients(node), entry.ingredients
+        names = [name for name in now | then if now.get(name) != then.get(name)]
+        if "sql" in names:  # what the new SQL began or ceased to use is part of that edit
+            names = [name for name in names if name in now and name in then]
+        used = changed_uses(self._ancestry.inputs, entry.uses)
+        return list(dict.fromkeys([*map(plain_name, names), *used]))
+
+    def _from_parents(self, node: Node, entry: Entry | None) -> Iterator[str]:
+        for key in self._ancestry.parents[node.unique_id]:
+            parent, lag = self._ancestry.nodes[key], self._lags.get(key)
+            name, now = parent.label, version(parent, self._signatures[key])
+            if lag and lag.reaches_children:
+                yield f"parent {name} is {lag.status}"
+            elif entry is None:
+                continue
+            elif name not in entry.parents:
+                if node.ingredients.get("sql") == entry.ingredients.get("sql"):
+                    yield f"parent {name} is new"
+            elif entry.parents[name] != now or self._defined_in[key] > entry.built_in:
+                yield f"parent {name} changed"
+            elif self._filled_in[key] > entry.built_in and not _is_live(node, entry):
+                yield f"parent {name} may have newer rows"
+
+
+def _is_live(node: Node, entry: Entry) -> bool:
+    """Whether it shows its parents' new rows with no build."""
+    used = (name for names in entry.uses.values() for name in names)
+    return node.materialized == "view" and _ASKING.isdisjoint(used)
+
+
+def _spoken(node: Node, ingredient: str) -> str:
+    if ingredient == "sql":
+        return "its CSV" if node.resource_type == SEED else "its SQL"
+    return ingredient if " " in ingredient else f"its {ingredient}"

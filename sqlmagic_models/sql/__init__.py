@@ -1,0 +1,1 @@
+"""Everything that reads SQL: statements, table names, CTEs and columns."""

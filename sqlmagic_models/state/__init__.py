@@ -1,0 +1,1 @@
+"""What is built on a target, and whether it is current."""
