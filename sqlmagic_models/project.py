@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from sqlmagic_models.commands import VERBS
-from sqlmagic_models.commands.call import Door
+from sqlmagic_models.commands.call import Frontend
 from sqlmagic_models.commands.dispatch import perform
 from sqlmagic_models.commands.grammar import Verb
 from sqlmagic_models.commands.outcomes import Opened, Outcome
@@ -150,8 +150,8 @@ class Project:
         try:
             if "project_dir" in options:
                 raise SqlmagicError("A Project has its own folder.", hint="Open another Project.")
-            door = Door(_logging_listener(), namespace=frames or {})
-            outcome = perform(verb, verb.read_arguments(args, options), self._workspace, door)
+            frontend = Frontend(_logging_listener(), namespace=frames or {})
+            outcome = perform(verb, verb.read_arguments(args, options), self._workspace, frontend)
         except SqlmagicError as error:
             raise error.with_traceback(None) from None
         if outcome.error:

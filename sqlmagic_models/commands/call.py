@@ -17,7 +17,7 @@ from sqlmagic_models.core.target import Target
 from sqlmagic_models.execution.artifacts import TargetFolder
 from sqlmagic_models.execution.manifest_json import project_contents
 from sqlmagic_models.graph.dag import Dag
-from sqlmagic_models.graph.state_comparison import Artifacts, Comparison
+from sqlmagic_models.graph.state_comparison import Artifacts, StateComparison
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macros import all_macros
 from sqlmagic_models.parsing.manifest import manifest
@@ -32,7 +32,7 @@ CHOOSING = ("target", "profile", "profiles_dir", "vars")
 
 
 @dataclass(frozen=True)
-class Door:
+class Frontend:
     """Where a command came from."""
 
     listener: Listener
@@ -50,7 +50,7 @@ class Door:
 @dataclass
 class Call:
     workspace: Workspace
-    door: Door
+    frontend: Frontend
     options: dict[str, Any]
     reporter: Reporter
     # The options that were typed, without those of `use`, the environment and the defaults.
@@ -143,7 +143,7 @@ class Call:
         wanted = [f"selector:{name}"] if name else self.selectors
         chosen = selector.select(line_definition(wanted, self["exclude"] or ()))
         for message in selector.unmatched:
-            if not self.door.is_shell and not name:
+            if not self.frontend.is_shell and not name:
                 raise SqlmagicError(message)
             self.warn(message)
         types = set(" ".join(self["resource_type"] or ()).split())
@@ -151,10 +151,10 @@ class Call:
         kinds &= kinds if types <= {"default"} or "all" in types else types
         return [n for key, n in dag.nodes.items() if key in chosen and n.resource_type in kinds]
 
-    def _comparison(self) -> Comparison:
+    def _comparison(self) -> StateComparison:
         project = manifest(self.inputs)
         self.workspace.finish_writes()
-        return Comparison(
+        return StateComparison(
             Artifacts(self.workspace.root / self["state"]),
             Artifacts(self.target_path),
             lambda node: node_dict(node, project.parents[node.unique_id]),

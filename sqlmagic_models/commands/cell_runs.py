@@ -9,7 +9,7 @@ from sqlmagic_models.commands.previews import NotAQueryError, preview_with_sql
 from sqlmagic_models.commands.reading import own_tests
 from sqlmagic_models.commands.running import run_nodes
 from sqlmagic_models.compilation.compiler import Compiled, compile_node
-from sqlmagic_models.compilation.run_scope import Manner
+from sqlmagic_models.compilation.run_scope import CompileOptions
 from sqlmagic_models.core.errors import Place, SqlmagicError, UnreachableError
 from sqlmagic_models.core.events import Reporter
 from sqlmagic_models.core.nodes import MODEL, SEED, SNAPSHOT, TEST, UNIT_TEST, Node
@@ -79,7 +79,7 @@ def _check_offline(call: Call, node: Node, unreachable: UnreachableError) -> str
         seed_of(call.inputs, node)
     else:
         with contextlib.suppress(UnreachableError):
-            compiled = compile_node(call.runtime, node, refuse, Manner(whole=True))
+            compiled = compile_node(call.runtime, node, refuse, CompileOptions(whole=True))
             compiled.statement  # noqa: B018
             _refuse_semicolon(call, compiled)
     why = f"{call.target} cannot be reached"

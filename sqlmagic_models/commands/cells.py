@@ -49,11 +49,11 @@ from sqlmagic_models.services.authoring.destinations import (
 )
 from sqlmagic_models.services.authoring.front_matter import (
     SECTION_OF,
-    Entry,
+    YamlEntry,
     split_front_matter,
     yaml_file_for,
 )
-from sqlmagic_models.services.authoring.guard import Decision, Verdict
+from sqlmagic_models.services.authoring.guard import Decision, SaveAction
 from sqlmagic_models.services.authoring.moving import following_moves
 from sqlmagic_models.state.build_record import BuiltRecord
 
@@ -135,7 +135,7 @@ def _save(call: Call, kind: str) -> Outcome:
         text = fitted
     # A conflict is reported before any query runs.
     decision = None if call["draft"] else _decide(call, batch, kind, path, text)
-    saves = decision is not None and decision.verdict is not Verdict.OLDER
+    saves = decision is not None and decision.verdict is not SaveAction.OLDER
     is_old = decision is not None and not saves
     unsaved = {path: following_moves(inputs, text, path) if is_old else text}
     said = [_what_happened(call, kind, path, decision)]
@@ -149,7 +149,7 @@ def _save(call: Call, kind: str) -> Outcome:
         if saves:
             about = _save_entry(call, batch, entry, whole)
             said.append(_what_happened_to(entry, about))
-            kept, whole = about.verdict is Verdict.OLDER, batch.text(entry.path)
+            kept, whole = about.verdict is SaveAction.OLDER, batch.text(entry.path)
         if not kept:
             unsaved[entry.path] = decode(whole.encode(), entry.path)
             first, rule = entry.line(whole), cell.count("\n", 0, cell.index("---")) + 1
@@ -182,7 +182,7 @@ def _save(call: Call, kind: str) -> Outcome:
     if node and isinstance(tried, tuple):
         outcome = rows = shown(call, tried[0])
         rows.sql = tried[1]
-        if decision and decision.verdict is Verdict.REPLACE:
+        if decision and decision.verdict is SaveAction.REPLACE:
             rows.outdated = BuiltRecord(inputs.root, call.target).built_below(node)
     if call["build"] and node and saves:
         outcome.error = build_saved(call, node)
@@ -204,7 +204,7 @@ def _decide(call: Call, batch: Batch, kind: str, path: str, text: str) -> Decisi
     raise elsewhere_error(path, folder)
 
 
-def _save_entry(call: Call, batch: Batch, entry: Entry, whole: str) -> Decision:
+def _save_entry(call: Call, batch: Batch, entry: YamlEntry, whole: str) -> Decision:
     """What `describe --save` added to the entry stays, though the cell does not show it."""
     guard, held = entry_guard(call, entry), entry.front_matter(batch.text(entry.path)) or ""
     typed = guard.as_typed(held)
@@ -214,7 +214,7 @@ def _save_entry(call: Call, batch: Batch, entry: Entry, whole: str) -> Decision:
     if decision.writes:
         whole = entry.with_additions(whole, typed, held)
         batch.put(entry.path, whole.encode())
-    if decision.verdict is not Verdict.OLDER:
+    if decision.verdict is not SaveAction.OLDER:
         batch.note(guard, "edited", entry.front_matter(batch.text(entry.path)) or "")
     return decision
 
@@ -240,7 +240,7 @@ def _warnings(call: Call) -> tuple[str, ...]:
     return ()
 
 
-def _entry_for(call: Call, kind: str, path: str) -> Entry:
+def _entry_for(call: Call, kind: str, path: str) -> YamlEntry:
     if entry := own_entry(call, kind, path):
         return entry
     section, name = SECTION_OF.get(kind), stem_of(path)
@@ -250,16 +250,18 @@ def _entry_for(call: Call, kind: str, path: str) -> Entry:
             Place(CELL, 1),
             hint="Describe it in a cell of its own: %%dbt yaml FOLDER/schema.yml",
         )
-    return Entry(yaml_file_for(call.inputs, section, name, posixpath.dirname(path)), section, name)
+    return YamlEntry(
+        yaml_file_for(call.inputs, section, name, posixpath.dirname(path)), section, name
+    )
 
 
-def _what_happened_to(entry: Entry, decision: Decision) -> str:
+def _what_happened_to(entry: YamlEntry, decision: Decision) -> str:
     match decision:
-        case Decision(Verdict.CREATE):
+        case Decision(SaveAction.CREATE):
             return f"Described it in {entry.path}."
-        case Decision(Verdict.LEAVE):
+        case Decision(SaveAction.LEAVE):
             return f"Its entry in {entry.path} is unchanged."
-        case Decision(Verdict.REPLACE, diff):
+        case Decision(SaveAction.REPLACE, diff):
             return f"Saved its entry in {entry.path}.\n{diff}"
     return (
         f"The front matter is an earlier version of its entry in {entry.path}, which was kept."
@@ -270,25 +272,25 @@ def _what_happened_to(entry: Entry, decision: Decision) -> str:
 
 def _what_happened(call: Call, kind: str, path: str, decision: Decision | None) -> str:
     match decision:
-        case Decision(Verdict.OLDER, code=code, moved_to=moved_to) if moved_to:
+        case Decision(SaveAction.OLDER, code=code, moved_to=moved_to) if moved_to:
             return (
                 f"'{stem_of(path)}' was moved to {moved_to}, so this cell is only a draft."
                 f" Load it with `%model {stem_of(moved_to)}`."
                 f"\nTo save it under the old name too, add --overwrite {code}."
             )
-        case Decision(Verdict.OLDER, code=code, is_gone=True):
+        case Decision(SaveAction.OLDER, code=code, is_gone=True):
             return (
                 f"'{stem_of(path)}' was removed since this text was saved, so this cell is only a"
                 f" draft.\nTo create it again, add --overwrite {code}."
             )
-        case Decision(Verdict.CREATE, moved_to=moved_to):
+        case Decision(SaveAction.CREATE, moved_to=moved_to):
             earlier = f" The earlier '{stem_of(path)}' was moved to {moved_to}." if moved_to else ""
             return f"Created {path}.{earlier}"
-        case Decision(Verdict.LEAVE):
+        case Decision(SaveAction.LEAVE):
             return f"{path} is unchanged."
-        case Decision(Verdict.REPLACE, diff):
+        case Decision(SaveAction.REPLACE, diff):
             return f"Saved {path}.\n{diff}"
-        case Decision(Verdict.OLDER, diff, code):
+        case Decision(SaveAction.OLDER, diff, code):
             return (
                 f"{path} is newer than this cell, so it was kept and the cell is only a draft."
                 f" The cell would change it so:\n{diff}"

@@ -21,9 +21,9 @@ from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.references import resolve
 from sqlmagic_models.services.insight.diff import (
     CHANGES,
-    Comparison,
     Difference,
     Pair,
+    RelationDiff,
     column_changes,
     paired,
 )
@@ -109,7 +109,7 @@ def diff(call: Call) -> Outcome:
         raise SqlmagicError("Give --key or --no-key, not both.")
     wanted = extent(call)
 
-    def compare(compiled: Compiled) -> tuple[Comparison, Difference, dict[str, str]]:
+    def compare(compiled: Compiled) -> tuple[RelationDiff, Difference, dict[str, str]]:
         connection, new = compiled.scope.connection(), stand_in(compiled)
         is_built = connection.find(node.relation) is not None
         old = str(node.relation) if is_built else f"(select * from {new} where false) as nothing"
@@ -118,7 +118,7 @@ def diff(call: Call) -> Outcome:
             connection.describe(f"select * from {new}"),
             folds_case=compiled.scope.dialect.folds_columns,
         )
-        comparison = Comparison(old, new, pairs, _key(call, node, pairs), call.target.type)
+        comparison = RelationDiff(old, new, pairs, _key(call, node, pairs), call.target.type)
         if not is_built:
             call.say(f"'{node.label}' is not built, so all its rows are new.")
         return comparison, comparison.run(connection, wanted), column_changes(built, pairs)
@@ -138,7 +138,11 @@ def _key(call: Call, node: Node, pairs: Sequence[Pair]) -> list[str]:
 
 
 def _summary(
-    call: Call, node: Node, comparison: Comparison, difference: Difference, columns: dict[str, str]
+    call: Call,
+    node: Node,
+    comparison: RelationDiff,
+    difference: Difference,
+    columns: dict[str, str],
 ) -> Iterator[str]:
     counts, key = difference.counts, comparison.key
     rebuilt = "rebuilt with --full-refresh" if node.materialized == "incremental" else "rebuilt"

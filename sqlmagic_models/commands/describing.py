@@ -19,8 +19,8 @@ from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.nodes import REFERABLE, SOURCE, Node
 from sqlmagic_models.core.wording import counted
 from sqlmagic_models.execution.preview import previewing
-from sqlmagic_models.services.authoring.column_statistics import Profile, profile
-from sqlmagic_models.services.authoring.front_matter import SECTION_OF, Entry
+from sqlmagic_models.services.authoring.column_statistics import ColumnStatistics, profile
+from sqlmagic_models.services.authoring.front_matter import SECTION_OF, YamlEntry
 from sqlmagic_models.services.authoring.history import version_of
 from sqlmagic_models.services.authoring.ledger import DESCRIBED, Ledger
 from sqlmagic_models.services.authoring.suggested_tests import (
@@ -55,7 +55,7 @@ def describe(call: Call) -> Outcome:
         if n.resource_type in (*REFERABLE, SOURCE) and n.unique_id != node.unique_id
     ]
 
-    def study(compiled: Compiled) -> list[tuple[Profile, list[Test]]]:
+    def study(compiled: Compiled) -> list[tuple[ColumnStatistics, list[Test]]]:
         connection, table = compiled.scope.connection(), f"{enclosed(compiled.query)} as described"
         profiles = profile(connection, table)
         return [(each, list(suggested_tests(connection, table, each, others))) for each in profiles]
@@ -97,7 +97,7 @@ def _save(call: Call, node: Node, tests: dict[str, list[Test]]) -> None:
             pass_over(call, f"{why}\n{diffs_of(batch)}\n{again}", node.name)
             return
     for path in batch.changed if node.resource_type in SECTION_OF else ():
-        entry = Entry(path, SECTION_OF[node.resource_type], node.name)
+        entry = YamlEntry(path, SECTION_OF[node.resource_type], node.name)
         guard, before = entry_guard(call, entry), entry.front_matter(new_batch(call).text(path))
         # The cell that wrote the entry may go on editing it, and what is added here then stays.
         if not before:

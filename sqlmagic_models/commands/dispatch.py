@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from sqlmagic_models.commands import VERBS
-from sqlmagic_models.commands.call import Call, Door
+from sqlmagic_models.commands.call import Call, Frontend
 from sqlmagic_models.commands.grammar import HelpWantedError, Verb, with_values_attached
 from sqlmagic_models.commands.invocations import arguments_of
 from sqlmagic_models.commands.options import from_project
@@ -14,6 +14,7 @@ from sqlmagic_models.commands.outcomes import Outcome
 from sqlmagic_models.core.environment import Environment
 from sqlmagic_models.core.errors import Interrupted, SqlmagicError, suggest
 from sqlmagic_models.core.events import Event, Message, Reporter
+from sqlmagic_models.core.garbage_collection import collector_paused
 from sqlmagic_models.parsing.inputs import Invocation
 from sqlmagic_models.parsing.packages import lacks_packages, root_setting
 from sqlmagic_models.services.authoring.journal import Journal
@@ -51,18 +52,22 @@ def read_line(words: Sequence[str], program: str) -> tuple[Verb, dict[str, Any]]
     raise SqlmagicError(f"There is no verb '{words[0]}'.", hint=hint)
 
 
-def perform(verb: Verb, given: Mapping[str, Any], workspace: Workspace, door: Door) -> Outcome:
+def perform(
+    verb: Verb, given: Mapping[str, Any], workspace: Workspace, frontend: Frontend
+) -> Outcome:
     options: dict[str, Any] = {}
 
     def listen(event: Event) -> None:
         level = event.level if isinstance(event, Message) else "info"
         asked_for = {"print": options.get("print", True), "debug": options.get("debug")}
         if asked_for.get(level, not options.get("quiet")):
-            door.listener(event)
+            frontend.listener(event)
 
     reporter = Reporter(listen)
     try:
-        environment = door.environment(workspace.root) if workspace.has_project else Environment()
+        environment = (
+            frontend.environment(workspace.root) if workspace.has_project else Environment()
+        )
         reporter.keep_secret(())  # `.env` may have added some
         options.update(verb.settle(given, workspace.defaults, environment))
         if verb.needs_project and not workspace.has_project:
@@ -70,8 +75,8 @@ def perform(verb: Verb, given: Mapping[str, Any], workspace: Workspace, door: Do
                 "There is no dbt_project.yml in this folder or above it.",
                 hint="Make a project with `%dbt init NAME`, or open one with `%dbt use PATH`.",
             )
-        with workspace.lock:
-            outcome = _run(verb, Call(workspace, door, options, reporter, given), environment)
+        with workspace.lock, collector_paused():
+            outcome = _run(verb, Call(workspace, frontend, options, reporter, given), environment)
     except OSError as error:
         cause = f"{error.strerror}: {error.filename}" if error.filename else str(error)
         raise SqlmagicError(reporter.redact(cause)) from None
@@ -117,7 +122,7 @@ def _run(verb: Verb, call: Call, environment: Environment) -> Outcome:
         raise _with_hint(error, call) from None
     finally:
         workspace.rest()
-        for message in workspace.finish_writes(wait=call.door.waits_for_artifacts):
+        for message in workspace.finish_writes(wait=call.frontend.waits_for_artifacts):
             call.say(message, "warn")
 
 

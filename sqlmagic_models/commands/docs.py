@@ -32,7 +32,7 @@ from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.parsing.macros import all_macros
 from sqlmagic_models.parsing.packages import root_setting
-from sqlmagic_models.state.last_results import Verdicts
+from sqlmagic_models.state.last_results import LastResults
 
 if TYPE_CHECKING:
     from sqlmagic_models.frontends.views.cards import Card
@@ -133,7 +133,7 @@ def docs_serve(call: Call) -> Outcome:
     ports = [_USUAL_PORT, 0] if call["port"] is None else [call["port"]]
     assets = [index.parent / each.relative_to(call.workspace.root) for each in _asset_folders(call)]
     address = call.workspace.serving.enter_context(serving(index, assets, ports))
-    if not call.door.is_shell:
+    if not call.frontend.is_shell:
         call.say(f"Serving the docs at {address}\nStop with: %dbt docs serve --stop")
         return Served(address)
     call.say(f"Serving the docs at {address}\nStop with Ctrl-C.", "print")
@@ -190,8 +190,8 @@ def docs(call: Call) -> Outcome:
 def node_pages(call: Call) -> Pages:
     from sqlmagic_models.frontends.views.docs_pages import Pages
 
-    verdicts = Verdicts(call.workspace.root, call.target).read()
-    return Pages(call.dag.manifest, verdicts, call["target"] or "")
+    last_results = LastResults(call.workspace.root, call.target).read()
+    return Pages(call.dag.manifest, last_results, call["target"] or "")
 
 
 def built_columns(call: Call, node: Node) -> Built:

@@ -13,16 +13,16 @@ from sqlmagic_models.commands.outcomes import Outcome
 from sqlmagic_models.core.nodes import REFERABLE, SOURCE
 from sqlmagic_models.core.target import Target
 from sqlmagic_models.state.build_record import Ancestry, BuiltRecord, record_key
-from sqlmagic_models.state.last_results import Verdicts
+from sqlmagic_models.state.last_results import LastResults
 
 if TYPE_CHECKING:
     from sqlmagic_models.frontends.views.cards import Card
     from sqlmagic_models.frontends.views.graphs import Graph
-    from sqlmagic_models.frontends.views.node_states import Mark
+    from sqlmagic_models.frontends.views.node_states import Badge
 
 
 class Drawn(Outcome):
-    def __init__(self, graph: Graph, marks: Mapping[str, Mark], target: Target, selector: str):
+    def __init__(self, graph: Graph, marks: Mapping[str, Badge], target: Target, selector: str):
         super().__init__()
         self.graph, self.marks, self.target, self.selector = graph, marks, target, selector
 
@@ -53,7 +53,7 @@ def _typed(word: str) -> str:
     return shlex.quote(word) if re.search(r"""[\s'"#$\\]""", word) else word
 
 
-def _marks(call: Call, graph: Graph) -> dict[str, Mark]:
+def _marks(call: Call, graph: Graph) -> dict[str, Badge]:
     """From our own records alone: a picture must not wait for the warehouse, or cost anything."""
     from sqlmagic_models.frontends.views.node_states import (
         DONE,
@@ -61,27 +61,27 @@ def _marks(call: Call, graph: Graph) -> dict[str, Mark]:
         STALE,
         STATES,
         UNRUN,
-        Mark,
+        Badge,
         mark_of,
     )
 
     dag, record = call.dag, BuiltRecord(call.workspace.root, call.target)
-    verdicts = Verdicts(call.workspace.root, call.target).read()
-    last = {key: mark_of(verdict.status, verdict.seconds) for key, verdict in verdicts.items()}
+    last_results = LastResults(call.workspace.root, call.target).read()
+    last = {key: mark_of(verdict.status, verdict.seconds) for key, verdict in last_results.items()}
     broken = {key for key, node in dag.nodes.items() if dag.problem(node)}
     blocked, entries = dag.descendants(broken), record.read()
     sound = (node for node in graph.nodes if node.unique_id not in blocked)
     stale = record.out_of_date(Ancestry.of(call.inputs, sound)) if entries else set()
-    unrun = Mark(UNRUN, STATES[UNRUN][1])
+    unrun = Badge(UNRUN, STATES[UNRUN][1])
     marks = {test: last.get(test, unrun) for tests in graph.tests for test in tests}
     for node in graph.nodes:
         key, mark = node.unique_id, last.get(node.unique_id)
         if node.resource_type in REFERABLE and node.has_relation:
             is_built = record_key(node) in entries
-            mark = mark or (Mark(DONE, "built") if is_built else unrun)
+            mark = mark or (Badge(DONE, "built") if is_built else unrun)
             if is_built and key in stale and mark.state != FAILED:
-                mark = Mark(STALE, STATES[STALE][1])
+                mark = Badge(STALE, STATES[STALE][1])
         elif node.resource_type != SOURCE:  # never built, so an old failure would never clear
             mark = None
         marks |= {key: mark} if mark else {}
-    return marks | dict.fromkeys(broken, Mark(FAILED, "broken"))
+    return marks | dict.fromkeys(broken, Badge(FAILED, "broken"))

@@ -9,7 +9,7 @@ from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.properties import entries_named
 from sqlmagic_models.services.authoring.batches import Batch
 from sqlmagic_models.services.authoring.destinations import cell_name, stem_of
-from sqlmagic_models.services.authoring.front_matter import SECTION_OF, Entry
+from sqlmagic_models.services.authoring.front_matter import SECTION_OF, YamlEntry
 from sqlmagic_models.services.authoring.guard import Guard
 
 OVERWRITE = value(
@@ -19,12 +19,12 @@ OVERWRITE = value(
 )
 
 
-def own_entry(call: Call, kind: str, path: str) -> Entry | None:
+def own_entry(call: Call, kind: str, path: str) -> YamlEntry | None:
     """Not that of a versioned model, which all its files share."""
     section, name = SECTION_OF.get(kind, ""), stem_of(path)
     found = entries_named(call.inputs, root_name(call.inputs), section, name)
     is_own = len(found) == 1 and found[0].keys[1] == name
-    return Entry(found[0].file.file, section, name) if is_own else None
+    return YamlEntry(found[0].file.file, section, name) if is_own else None
 
 
 def new_batch(call: Call) -> Batch:
@@ -56,7 +56,7 @@ def say_changes(
             call.say(f"{words[1]} {path}.\n{batch.diff(path)}")
 
 
-def entry_guard(call: Call, entry: Entry) -> Guard:
+def entry_guard(call: Call, entry: YamlEntry) -> Guard:
     return new_batch(call).guard(entry.path, lambda: entry.name, f"The entry of '{entry.name}'")
 
 

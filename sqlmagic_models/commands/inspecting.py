@@ -137,7 +137,7 @@ def ls(call: Call) -> Outcome:
     return _Nodes(
         _COLUMNS,
         records,
-        [_line(call, node, redact) for node in nodes] if call.door.is_shell else (),
+        [_line(call, node, redact) for node in nodes] if call.frontend.is_shell else (),
     )
 
 

@@ -20,7 +20,7 @@ from sqlmagic_models.core.nodes import REFERABLE, UNIT_TEST, Node
 from sqlmagic_models.core.wording import counted
 from sqlmagic_models.data.frames import to_frame
 from sqlmagic_models.execution.preview import previewing
-from sqlmagic_models.execution.rows import PREVIEW_ROWS, Extent, node_rows
+from sqlmagic_models.execution.rows import PREVIEW_ROWS, RowLimits, node_rows
 from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.frontends.views.docs_pages import aside
 from sqlmagic_models.frontends.views.graphs import tests_by_subject
@@ -71,7 +71,7 @@ def tests(call: Call) -> Outcome:
 
 @verb("Rows", *_ABOUT)
 def rows(call: Call) -> Outcome:
-    query, extent = reading_node(call, _node(call)), Extent(PREVIEW_ROWS)
+    query, extent = reading_node(call, _node(call)), RowLimits(PREVIEW_ROWS)
     found = previewing(call.runtime, query, lambda sql: node_rows(sql, extent, {}), builds=False)
     return Answer(_table(call, found, PREVIEW_ROWS))
 
@@ -79,7 +79,7 @@ def rows(call: Call) -> Outcome:
 @verb("failing", *_ABOUT, value("--invocation-id", help="The command that made the widget."))
 def failing(call: Call) -> Outcome:
     render_as_last_tested(call, call["node"], call["invocation_id"])
-    test, runtime, extent = _node(call), call.runtime, Extent(_FAILING_ROWS)
+    test, runtime, extent = _node(call), call.runtime, RowLimits(_FAILING_ROWS)
     found = interruptibly(
         runtime.warehouse,
         lambda: (

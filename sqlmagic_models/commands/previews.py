@@ -17,10 +17,16 @@ from sqlmagic_models.core.wording import counted
 from sqlmagic_models.data import frames
 from sqlmagic_models.dialects import Dialect
 from sqlmagic_models.execution.preview import previewing
-from sqlmagic_models.execution.rows import PREVIEW_ROWS, Extent, Variables, node_rows, scratch_rows
+from sqlmagic_models.execution.rows import (
+    PREVIEW_ROWS,
+    RowLimits,
+    Variables,
+    node_rows,
+    scratch_rows,
+)
 from sqlmagic_models.parsing.file_nodes import query_node
 from sqlmagic_models.services.authoring.journal import Journal
-from sqlmagic_models.services.authoring.named_queries import Scratch, look_up
+from sqlmagic_models.services.authoring.named_queries import NamedQuery, look_up
 from sqlmagic_models.services.authoring.table_references import call_for
 from sqlmagic_models.services.authoring.undefined_names import names_in
 from sqlmagic_models.sql import sql_text
@@ -43,8 +49,8 @@ def _limit(call: Call) -> int | None:
     return None if limit < 0 else limit
 
 
-def extent(call: Call) -> Extent:
-    return Extent(None if call["out"] else _limit(call), call["max_rows"])
+def extent(call: Call) -> RowLimits:
+    return RowLimits(None if call["out"] else _limit(call), call["max_rows"])
 
 
 def preview_node(call: Call, node: Node) -> pa.Table:
@@ -61,7 +67,7 @@ def preview_with_sql(
         if node.resource_type == ANALYSIS and not _is_one_query(sql, compiled.scope.dialect):
             raise NotAQueryError(f"It is not one query, so it was not run. It compiles to:\n{sql}")
         check(compiled)
-        return node_rows(compiled, extent(call), call.door.namespace), sql
+        return node_rows(compiled, extent(call), call.frontend.namespace), sql
 
     return previewing(call.runtime, node, rows)
 
@@ -76,9 +82,9 @@ def reading_node(call: Call, node: Node) -> Node:
     return query_node(call.inputs, f"select * from {{{{ {call_for(node)} }}}}")
 
 
-def _variables(call: Call, reads: dict[str, Scratch]) -> Variables:
+def _variables(call: Call, reads: dict[str, NamedQuery]) -> Variables:
     """Each that a query reads is put in `reads`."""
-    queries, namespace = call.workspace.queries, call.door.namespace
+    queries, namespace = call.workspace.queries, call.frontend.namespace
 
     def has(name: str) -> bool:
         return frames.is_frame(namespace[name]) if name in namespace else name in queries
@@ -102,7 +108,7 @@ def own_vars(call: Call) -> dict[str, Any]:
 def scratch_query(call: Call, sql: str) -> Outcome:
     runtime, node = call.runtime, query_node(call.inputs, sql)
     runtime.strict[node.file] = names_in(sql)
-    reads: dict[str, Scratch] = {}
+    reads: dict[str, NamedQuery] = {}
     table = previewing(
         runtime,
         node,
@@ -121,7 +127,7 @@ def scratch_query(call: Call, sql: str) -> Outcome:
         return Plan("\n".join(map(str, table.columns[-1].to_pylist())))
     if name := call["out"]:
         chosen = {key: call[key] for key in ("target", "profile", "profiles_dir") if call[key]}
-        call.workspace.queries[name] = Scratch(
+        call.workspace.queries[name] = NamedQuery(
             name, table, sql, reads, call.target.type, copy.deepcopy(own_vars(call)), chosen
         )
     return shown(call, table)

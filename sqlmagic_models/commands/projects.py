@@ -62,13 +62,13 @@ def use(call: Call) -> Outcome:
 def _open(call: Call, root: Path, done: str) -> Opened:
     names = (str(option.name) for option in OPENING)
     defaults = {name: detached(call[name]) for name in names if call[name]}
-    inputs, environment = Inputs(root), call.door.environment(root)
+    inputs, environment = Inputs(root), call.frontend.environment(root)
     # What `.env` chooses is not kept among the defaults, so that later edits to it take effect.
     chosen = use.settle(defaults, {}, environment)
     del chosen["path"], chosen["quiet"]
     inputs.begin(Invocation(**{k: v for k, v in chosen.items() if v}, environment=environment))
     call.say(f"{done} the project {root_name(inputs)}, on {current_target(inputs)}.")
-    if call.door.is_shell and root != find_root(None):
+    if call.frontend.is_shell and root != find_root(None):
         call.say(f"To work on it, go to {os.path.relpath(root)} or give it as --project-dir.")
     return Opened(root, defaults)
 

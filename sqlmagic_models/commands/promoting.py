@@ -20,17 +20,17 @@ from sqlmagic_models.core.nodes import MODEL, REFERABLE, SEED, Node
 from sqlmagic_models.core.wording import counted
 from sqlmagic_models.data import frames
 from sqlmagic_models.execution.preview import behind, previewing
-from sqlmagic_models.execution.rows import Extent, node_rows
+from sqlmagic_models.execution.rows import RowLimits, node_rows
 from sqlmagic_models.services.authoring.checks import checked_node
 from sqlmagic_models.services.authoring.destinations import split_name
-from sqlmagic_models.services.authoring.guard import Verdict, codes_in
+from sqlmagic_models.services.authoring.guard import SaveAction, codes_in
 from sqlmagic_models.services.authoring.journal import Journal
-from sqlmagic_models.services.authoring.named_queries import Scratch, look_up
+from sqlmagic_models.services.authoring.named_queries import NamedQuery, look_up
 from sqlmagic_models.services.authoring.promotion import Planned, Promotion
 from sqlmagic_models.services.authoring.row_comparison import difference
 from sqlmagic_models.services.insight.diff import ROUNDING
 
-_ALL_ROWS = Extent(max_rows=0)
+_ALL_ROWS = RowLimits(max_rows=0)
 
 
 @verb(
@@ -44,12 +44,12 @@ _ALL_ROWS = Extent(max_rows=0)
 def promote(call: Call) -> Outcome:
     """Make a scratch query a model, and what it reads models, seeds and sources."""
     folder, name = split_name(MODEL, posixpath.join(call["to"], call["name"]))
-    if call.door.is_shell:
+    if call.frontend.is_shell:
         raise SqlmagicError(
             "A shell keeps no scratch queries. Promote in a notebook, or in Python."
         )
     queries = call.workspace.queries
-    if not (scratch := queries.get(name) or look_up(name, queries, call.door.namespace)):
+    if not (scratch := queries.get(name) or look_up(name, queries, call.frontend.namespace)):
         raise SqlmagicError(
             f"There is no scratch query or DataFrame named '{name}'.",
             hint=suggest(name, queries) or f"Run a cell that starts with: %%dbt -o {name}",
@@ -86,18 +86,18 @@ def seed_from_frame(call: Call) -> Outcome:
         raise SqlmagicError("Name one seed.", hint="Write: %dbt seed NAME --from df")
     folder, name = split_name(SEED, call.selectors[0])
     given = call["frame"]
-    frame = call.door.namespace.get(given) if isinstance(given, str) else given
+    frame = call.frontend.namespace.get(given) if isinstance(given, str) else given
     if not frames.is_frame(frame):
         what = f"`{given}`" if isinstance(given, str) else f"This {type(given).__name__}"
-        known = (key for key, each in call.door.namespace.items() if frames.is_frame(each))
+        known = (key for key, each in call.frontend.namespace.items() if frames.is_frame(each))
         raise SqlmagicError(f"{what} is not a DataFrame.", hint=suggest(what.strip("`"), known))
     promotion = Promotion(call.runtime, new_batch(call), folder)
     promotion.add_seed(name, frames.to_arrow(name, frame))
     return _carry_out(call, promotion) if _can_go_on(call, promotion) else Outcome()
 
 
-def _warn_of_later_changes(call: Call, scratch: Scratch) -> None:
-    namespace, queries = call.door.namespace, call.workspace.queries
+def _warn_of_later_changes(call: Call, scratch: NamedQuery) -> None:
+    namespace, queries = call.frontend.namespace, call.workspace.queries
     frame = namespace.get(scratch.name)
     if scratch.sql and frames.is_frame(frame) and not scratch.gave(frame):
         call.warn(
@@ -115,7 +115,7 @@ def _warn_of_later_changes(call: Call, scratch: Scratch) -> None:
                     )
 
 
-def _take_options_of(call: Call, scratch: Scratch) -> None:
+def _take_options_of(call: Call, scratch: NamedQuery) -> None:
     """The models are built with the vars of their queries. Another target is never assumed."""
     given: dict[str, Any] = {}
     for query in scratch.with_all_read():
@@ -151,8 +151,8 @@ def _can_go_on(call: Call, promotion: Promotion) -> bool:
     kept = [each for each in promotion.planned.values() if each.is_kept]
     for each in kept:
         if each.decision.is_gone:
-            fate = f"moved to {to}" if (to := each.decision.moved_to) else "removed"
-            why = f"'{each.name}' was {fate}, so nothing was written or built."
+            value_use = f"moved to {to}" if (to := each.decision.moved_to) else "removed"
+            why = f"'{each.name}' was {value_use}, so nothing was written or built."
             pass_over(call, why, *promotion.planned)
         else:
             call.say(f"'{each.name}' was edited since it was promoted, and the edit was kept.")
@@ -168,7 +168,7 @@ def _spare_other_readers(call: Call, promotion: Promotion) -> None:
     allowed = codes_in(call["overwrite"])
     for each in read:
         version = each.decision.code
-        if each.decision.verdict is not Verdict.REPLACE or version in allowed:
+        if each.decision.verdict is not SaveAction.REPLACE or version in allowed:
             continue
         dag = call.dag
         keys = (key for key, node in dag.nodes.items() if node.file == each.path)

@@ -40,7 +40,7 @@ from sqlmagic_models.core.nodes import (
     SourceRef,
 )
 from sqlmagic_models.execution.preview import build_command, previewing
-from sqlmagic_models.execution.rows import Extent, fetch, node_rows, relation_rows
+from sqlmagic_models.execution.rows import RowLimits, fetch, node_rows, relation_rows
 from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.references import links, resolve
@@ -115,7 +115,7 @@ def _cte_rows(call: Call, node: Node) -> pa.Table:
             ),
         )
         with cut.blamed():
-            return node_rows(cut, extent(call), call.door.namespace)
+            return node_rows(cut, extent(call), call.frontend.namespace)
 
     return previewing(call.runtime, node, rows)
 
@@ -186,7 +186,7 @@ def _read(call: Call, read: Callable[[], object], needed: Sequence[Node]) -> Out
     )
 
 
-def rows_of_test(call: Call, test: Node, wanted: Extent, whole: bool) -> pa.Table:
+def rows_of_test(call: Call, test: Node, wanted: RowLimits, whole: bool) -> pa.Table:
     subject = call.dag.nodes.get(test.test.attached_to) if whole and test.test else None
     rows = subject and failing_rows(call.runtime, test, wanted, subject)
     return failing_rows(call.runtime, test, wanted) if rows is None else rows
@@ -222,7 +222,12 @@ def failures(call: Call) -> Outcome:
         if not failed and not node.is_ephemeral:  # no rows, but the model's columns
             with runtime.warehouse.connection() as connection:
                 failed = [
-                    ("", fetch(connection, f"select * from {node.relation} where false", Extent()))
+                    (
+                        "",
+                        fetch(
+                            connection, f"select * from {node.relation} where false", RowLimits()
+                        ),
+                    )
                 ]
         return labelled(failed)
 

@@ -17,7 +17,7 @@ from sqlmagic_models.core.nodes import Node
 from sqlmagic_models.core.results import FAIL, NodeResult
 from sqlmagic_models.execution.artifacts import TargetFolder
 from sqlmagic_models.execution.run import Run
-from sqlmagic_models.state.last_results import Verdicts
+from sqlmagic_models.state.last_results import LastResults
 
 _FAILURES_SHOWN = 5
 
@@ -46,7 +46,7 @@ def run_nodes(
         write_artifacts(call, run.results, run.compiled_sql, seconds)
         if run.results and action is not Run.compile:
             with contextlib.suppress(OSError, SqlmagicError):  # only the graph's marks are lost
-                Verdicts(call.workspace.root, call.target).add(run.results, dag.nodes)
+                LastResults(call.workspace.root, call.target).add(run.results, dag.nodes)
             note_tested(call, run.results)
     if run.results:
         statuses = Counter(result.status for result in run.results)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlmagic_models.compilation.run_scope import Manner, RunScope, cte_of
+from sqlmagic_models.compilation.run_scope import CompileOptions, RunScope, cte_of
 from sqlmagic_models.compilation.runtime import Connect, Runtime
 from sqlmagic_models.compilation.typos import with_typo_named
 from sqlmagic_models.core.errors import Place, SqlmagicError, WarehouseError
@@ -121,18 +121,18 @@ def _likeness(a: str, b: str) -> float:
     return difflib.SequenceMatcher(None, a[:200], b[:200]).ratio()
 
 
-PLAIN = Manner()
+PLAIN = CompileOptions()
 
 
 def compile_node(
     runtime: Runtime,
     node: Node,
     connect: Connect,
-    manner: Manner = PLAIN,
+    compile_options: CompileOptions = PLAIN,
     names: Mapping[str, Any] | None = None,
 ) -> Compiled:
     """`names` are given to the template beside its usual ones."""
-    scope = RunScope(runtime, node, connect, manner)
+    scope = RunScope(runtime, node, connect, compile_options)
     scope.bind(**names or {})
     return compile_scope(scope)
 
@@ -140,7 +140,7 @@ def compile_node(
 def compile_scope(scope: RunScope) -> Compiled:
     own = _render(scope)
     rendered, pending = {scope.node.unique_id: own}, [own]
-    for_parents = replace(scope.manner, whole=True, window=None)
+    for_parents = replace(scope.compile_options, whole=True, window=None)
     while pending:
         for unique_id, parent in pending.pop().scope.inlined.items():
             if unique_id not in rendered:

@@ -24,7 +24,7 @@ from sqlmagic_models.warehouses import Connection, Response
 
 
 @dataclass(frozen=True, slots=True)
-class Manner:
+class CompileOptions:
     """How a compilation differs from that of a plain build."""
 
     # For a preview: the models that are read as if they were ephemeral.
@@ -53,10 +53,12 @@ def cte_of(node: Node) -> Relation:
 class RunScope(NodeScope):
     jinja_execute = True
 
-    def __init__(self, runtime: Runtime, node: Node, connect: Connect, manner: Manner) -> None:
+    def __init__(
+        self, runtime: Runtime, node: Node, connect: Connect, compile_options: CompileOptions
+    ) -> None:
         super().__init__(runtime.inputs, node)
         self.runtime = runtime
-        self.manner = manner
+        self.compile_options = compile_options
         # Set while a project's own materialization runs, which decides when to begin and commit.
         self.transactions: ExitStack | None = None
         self.inlined: dict[str, Node] = {}
@@ -87,7 +89,7 @@ class RunScope(NodeScope):
         return self.connection().find(self.node.relation)
 
     def builds_incrementally(self) -> bool:
-        if self.node.materialized != "incremental" or self.manner.whole:
+        if self.node.materialized != "incremental" or self.compile_options.whole:
             return False
         return not self.call("should_full_refresh") and bool(
             self.existing and self.existing.is_table
@@ -112,7 +114,7 @@ class RunScope(NodeScope):
             raise parent.problem.changed(
                 message=f"'{parent.name}' is broken: {parent.problem.message}"
             )
-        if parent.is_ephemeral or parent.unique_id in self.manner.inlined:
+        if parent.is_ephemeral or parent.unique_id in self.compile_options.inlined:
             self.inlined[parent.unique_id] = parent
             return self.read_as(parent, self._read(parent, cte_of(parent)))
         relation = self.runtime.relation(parent, self.connection)
@@ -138,7 +140,7 @@ class RunScope(NodeScope):
             return "false"
         event_time = parent.config.get("event_time")
         sample = self.runtime.sample if self.node.has_relation else None
-        spans = [span for span in (self.manner.window, sample) if span and event_time]
+        spans = [span for span in (self.compile_options.window, sample) if span and event_time]
         return " and ".join(self.dialect.within(str(event_time), span) for span in spans) or None
 
     def _require_declared(self, reference: Ref | SourceRef, parent: Node) -> None:
@@ -176,7 +178,7 @@ class RunScope(NodeScope):
         model = super().jinja_model
         parents = links(self.inputs, self.node).parents
         model["depends_on"]["nodes"] = sources_first(parent.unique_id for parent in parents)
-        if window := self.manner.window:
+        if window := self.compile_options.window:
             identifier = window[0].strftime(
                 "%Y%m%dT%H" if model["config"]["batch_size"] == "hour" else "%Y%m%d"
             )

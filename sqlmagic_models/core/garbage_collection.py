@@ -4,19 +4,23 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_MANY = 100_000
+_NEW_OBJECTS_PER_COLLECTION = 1_000_000
+_MANY_OBJECTS = 100_000
 
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For work that makes many objects, and little garbage."""
-    was_on = gc.isenabled()
-    gc.disable()
+    """For the length of one command. A long build still collects, but seldom."""
+    before = gc.get_threshold()
+    if not 0 < before[0] < _NEW_OBJECTS_PER_COLLECTION:  # Another command has paused it already.
+        yield
+        return
+    gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
     try:
         yield
     finally:
-        if gc.get_count()[0] > _MANY:  # this counts them as old, without looking at any
+        if gc.get_count()[0] > _MANY_OBJECTS:
+            # This moves the new objects to the oldest generation without visiting any of them.
             gc.freeze()
             gc.unfreeze()
-        if was_on:
-            gc.enable()
+        gc.set_threshold(*before)

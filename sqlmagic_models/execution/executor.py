@@ -13,7 +13,7 @@ from sqlmagic_models.core.relations import Relation
 from sqlmagic_models.core.wording import counted
 from sqlmagic_models.dialects import BIGQUERY
 from sqlmagic_models.execution.materializations import materializations, new_build, schema_changes
-from sqlmagic_models.execution.materializations.build import Build, Outcome
+from sqlmagic_models.execution.materializations.build import Build, BuildResult
 from sqlmagic_models.parsing.macros import package_macro
 from sqlmagic_models.parsing.packages import package_folders, root_name
 from sqlmagic_models.sql import sql_text
@@ -40,7 +40,7 @@ def check_name(connection: Connection, node: Node) -> None:
 
 def materialize(
     compiled: Compiled, rebuilt_later: Callable[[Relation], bool], *, hooks: bool = True
-) -> Outcome:
+) -> BuildResult:
     """The caller holds the relation's lock, and held it while compiling."""
     scope, node, connection = compiled.scope, compiled.node, compiled.scope.connection()
     check_name(connection, node)
@@ -50,13 +50,13 @@ def materialize(
     if not hooks:
         scope.bind(pre_hooks=[], post_hooks=[])
     if custom := custom_materialization(scope):
-        outcomes: list[Outcome] = []
+        outcomes: list[BuildResult] = []
         run_custom(compiled, custom, lambda kind: outcomes.append(_run_built_in(build, kind)))
         main = scope.call("load_result", "main")
         return (
             outcomes[-1]
             if outcomes
-            else Outcome(str(main["response"]) if main else node.materialized)
+            else BuildResult(str(main["response"]) if main else node.materialized)
         )
     check_materialization(scope)
     return _run_built_in(build, node.materialized)
@@ -71,7 +71,7 @@ def check_materialization(scope: RunScope) -> None:
         raise SqlmagicError(message, hint=suggest(node.materialized, choices))
 
 
-def _run_built_in(build: Build, kind: str) -> Outcome:
+def _run_built_in(build: Build, kind: str) -> BuildResult:
     scope, node, connection = build.scope, build.node, build.connection
     for name in _idle_configs(build, kind):
         if node.config.get(name):

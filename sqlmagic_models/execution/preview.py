@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from sqlmagic_models.compilation.compiler import Compiled, compile_node
-from sqlmagic_models.compilation.run_scope import InspectedError, Manner
+from sqlmagic_models.compilation.run_scope import CompileOptions, InspectedError
 from sqlmagic_models.compilation.runtime import Connect, Runtime
 from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.core.nodes import MODEL, QUERY, SNAPSHOT, SOURCE, Node, Ref
@@ -123,7 +123,7 @@ def _attempt[Value](
         plan = _plan(runtime, connect(), node, ancestry, inspected, builds)
         if plan.to_build and builds:
             return plan
-        manner, tables = Manner(plan.inlined, whole=True), dict[str, Relation]()
+        compile_options, tables = CompileOptions(plan.inlined, whole=True), dict[str, Relation]()
         if plan.to_build:
             runtime = StandInRuntime(
                 runtime.inputs,
@@ -134,9 +134,9 @@ def _attempt[Value](
                 strict=runtime.strict,
             )
         for key in filter(plan.to_build.__contains__, ancestry.nodes):
-            tables[key] = _use(runtime, ancestry.nodes[key], connect, manner, stand_in)
+            tables[key] = _use(runtime, ancestry.nodes[key], connect, compile_options, stand_in)
         try:
-            value = _use(runtime, node, connect, replace(manner, whole=whole), use)
+            value = _use(runtime, node, connect, replace(compile_options, whole=whole), use)
         except WarehouseError as error:
             if len(plan.inlined) < _MANY_INLINED or not _TOO_DEEP.search(error.message):
                 raise
@@ -153,9 +153,13 @@ def _attempt[Value](
 
 
 def _use[Value](
-    runtime: Runtime, node: Node, connect: Connect, manner: Manner, use: Callable[[Compiled], Value]
+    runtime: Runtime,
+    node: Node,
+    connect: Connect,
+    compile_options: CompileOptions,
+    use: Callable[[Compiled], Value],
 ) -> Value:
-    compiled = compile_node(runtime, node, connect, manner)
+    compiled = compile_node(runtime, node, connect, compile_options)
     with compiled.blamed():
         if node.resource_type == MODEL:
             check_materialization(compiled.scope)

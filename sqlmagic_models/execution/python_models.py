@@ -100,7 +100,7 @@ class _Dbt:
                 scope.runtime,
                 reader,
                 scope.connection,
-                scope.manner,
+                scope.compile_options,
                 {"given": given, "named": named},
             )
         except SqlmagicError as error:

@@ -34,14 +34,14 @@ _MISSING_TABLE = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Extent:
+class RowLimits:
     """How many rows are wanted."""
 
     limit: int | None = None  # more than this are left out
     max_rows: int = MAX_ROWS  # with no limit, more than this are refused; 0 allows any number
 
 
-def fetch(connection: Connection, statement: str, extent: Extent) -> pa.Table:
+def fetch(connection: Connection, statement: str, extent: RowLimits) -> pa.Table:
     """With a limit, one row more than it, which shows that there are more."""
     with _bounded(connection, extent) as count:
         if count is not None and is_plain_query(statement, connection.dialect):
@@ -51,7 +51,7 @@ def fetch(connection: Connection, statement: str, extent: Extent) -> pa.Table:
     return table
 
 
-def relation_rows(connection: Connection, relation: Relation, extent: Extent) -> pa.Table:
+def relation_rows(connection: Connection, relation: Relation, extent: RowLimits) -> pa.Table:
     """As `fetch`, but with no query where the warehouse can list a table's rows."""
     with _bounded(connection, extent) as count:
         if (table := connection.list_rows(relation, count)) is not None:
@@ -61,7 +61,7 @@ def relation_rows(connection: Connection, relation: Relation, extent: Extent) ->
 
 
 @contextmanager
-def _bounded(connection: Connection, extent: Extent) -> Iterator[int | None]:
+def _bounded(connection: Connection, extent: RowLimits) -> Iterator[int | None]:
     """Gives how many rows to ask for."""
     connection.max_rows = (extent.max_rows or None) if extent.limit is None else None
     bound = connection.max_rows if extent.limit is None else extent.limit
@@ -71,7 +71,7 @@ def _bounded(connection: Connection, extent: Extent) -> Iterator[int | None]:
         connection.max_rows = None
 
 
-def node_rows(compiled: Compiled, extent: Extent, namespace: Mapping[str, Any]) -> pa.Table:
+def node_rows(compiled: Compiled, extent: RowLimits, namespace: Mapping[str, Any]) -> pa.Table:
     connection, node = compiled.scope.connection(), compiled.node
     if node.resource_type == SEED:
         return fetch(connection, f"select * from {stand_in(compiled)}", extent)
@@ -106,7 +106,7 @@ class Variables:
     gains_result: bool = False
 
 
-def scratch_rows(compiled: Compiled, extent: Extent, variables: Variables) -> pa.Table | None:
+def scratch_rows(compiled: Compiled, extent: RowLimits, variables: Variables) -> pa.Table | None:
     """The rows of the last statement."""
     connection, scope = compiled.scope.connection(), compiled.scope
     connection.reads_working_folder = True

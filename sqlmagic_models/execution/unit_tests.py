@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlmagic_models.compilation.compiler import Compiled, compile_node, compile_scope
-from sqlmagic_models.compilation.run_scope import Manner, RunScope
+from sqlmagic_models.compilation.run_scope import CompileOptions, RunScope
 from sqlmagic_models.compilation.runtime import Connect, Runtime
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.nodes import SEED, Node, Ref, SourceRef
@@ -37,7 +37,7 @@ class _FixtureScope(RunScope):
 
     def __init__(self, runtime: Runtime, test: Node, connect: Connect) -> None:
         model = resolve(runtime.inputs, test.package, test.references[0])
-        super().__init__(runtime, model, connect, Manner(whole=True))
+        super().__init__(runtime, model, connect, CompileOptions(whole=True))
         self._overrides = test.properties.get("overrides") or {}
         self._given = {
             self._input(fixture["input"]).unique_id: fixture for fixture in test.properties["given"]
@@ -97,7 +97,7 @@ class _FixtureScope(RunScope):
                 hint="Build it first.",
             )
         return connection.describe(
-            compile_node(self.runtime, parent, self.connection, self.manner).query
+            compile_node(self.runtime, parent, self.connection, self.compile_options).query
         )
 
     def bound(self, macro: Macro) -> Any:
@@ -123,13 +123,13 @@ class _FixtureScope(RunScope):
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class UnitTestQuery:
     compiled: Compiled
     # The actual and the expected rows, told apart by a first column.
     both: str
 
 
-def trial(runtime: Runtime, test: Node, connect: Connect) -> Trial:
+def trial(runtime: Runtime, test: Node, connect: Connect) -> UnitTestQuery:
     compiled = compile_scope(_FixtureScope(runtime, test, connect))
     with compiled.blamed():
         run_sql_header(compiled.scope)
@@ -152,7 +152,7 @@ def trial(runtime: Runtime, test: Node, connect: Connect) -> Trial:
             common = connect().describe(both)[1:]
         for side in sides:
             check_common_types(connect(), side, common)
-    return Trial(compiled, both)
+    return UnitTestQuery(compiled, both)
 
 
 def run_unit_test(runtime: Runtime, test: Node, connect: Connect) -> NodeResult:

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from sqlmagic_models.commands.call import Door
+from sqlmagic_models.commands.call import Frontend
 from sqlmagic_models.commands.dispatch import perform, read_line
 from sqlmagic_models.commands.grammar import HelpWantedError
 from sqlmagic_models.commands.options import DATA_FORMATS
@@ -67,7 +67,7 @@ def _run(words: Sequence[str]) -> None:
                 event = Message(_for_shell(event.text), event.level)
             progress(event)
 
-        outcome = perform(verb, given, workspace, Door(listen, is_shell=True))
+        outcome = perform(verb, given, workspace, Frontend(listen, is_shell=True))
     if text := outcome.data(options["output"]) if is_data else outcome.text():
         click.echo(text, color=True)  # or click would strip escape codes from the data
     if outcome.error:

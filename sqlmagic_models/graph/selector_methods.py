@@ -16,7 +16,7 @@ from sqlmagic_models.core.nodes import (
     Node,
     version_order,
 )
-from sqlmagic_models.graph.state_comparison import Comparison
+from sqlmagic_models.graph.state_comparison import StateComparison
 
 Method = Callable[[Node, str], bool]
 
@@ -120,7 +120,7 @@ def _version(node: Node, value: str) -> bool:
     return value == ("latest" if own == latest else "old" if own < latest else "prerelease")
 
 
-def _compared(name: str, comparison: Comparison) -> Method:
+def _compared(name: str, comparison: StateComparison) -> Method:
     before, now = comparison.before, comparison.now
     if name == "result":
         return lambda node, value: before.statuses.get(node.unique_id) == value
@@ -168,7 +168,9 @@ _METHODS: Mapping[str, Method] = {
 }
 
 
-def method_for(name: str | None, value: str, comparison: Callable[[], Comparison] | None) -> Method:
+def method_for(
+    name: str | None, value: str, comparison: Callable[[], StateComparison] | None
+) -> Method:
     if name in ("state", "result", "source_status"):
         if comparison is None:
             raise SqlmagicError(

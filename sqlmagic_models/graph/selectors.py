@@ -9,7 +9,7 @@ from sqlmagic_models.core.errors import SqlmagicError, suggest
 from sqlmagic_models.core.nodes import SOURCE, TEST, UNIT_TEST
 from sqlmagic_models.graph.dag import Dag
 from sqlmagic_models.graph.selector_methods import method_for
-from sqlmagic_models.graph.state_comparison import Comparison
+from sqlmagic_models.graph.state_comparison import StateComparison
 
 INDIRECT_MODES = ("eager", "cautious", "buildable", "empty")
 
@@ -39,7 +39,7 @@ class Selector:
     dag: Dag
     named: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     indirect: str = "eager"
-    comparison: Callable[[], Comparison] | None = None
+    comparison: Callable[[], StateComparison] | None = None
     # One message for each criterion that should have matched something, and did not.
     unmatched: list[str] = field(default_factory=list)
     _open: list[str] = field(default_factory=list)

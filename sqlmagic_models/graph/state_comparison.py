@@ -79,7 +79,7 @@ class Artifacts:
         )
 
 
-class Comparison:
+class StateComparison:
     """`describe` gives a node as a manifest would hold it, and `macros` the text of each by id."""
 
     def __init__(

@@ -12,11 +12,11 @@ from sqlmagic_models.parsing.file_nodes import version_files
 from sqlmagic_models.parsing.inputs import Inputs, file_text
 from sqlmagic_models.parsing.node_scope import ParseScope
 from sqlmagic_models.parsing.packages import resource_files
-from sqlmagic_models.parsing.properties import Entry, entries_named, rendered_entry
+from sqlmagic_models.parsing.properties import PropertiesEntry, entries_named, rendered_entry
 from sqlmagic_models.templating.template import render_text
 
 
-def bare_node(kind: str, entry: Entry, *names: str) -> Node:
+def bare_node(kind: str, entry: PropertiesEntry, *names: str) -> Node:
     file = entry.file
     return Node(
         unique_id=".".join((kind, file.package, *names)),
@@ -40,7 +40,7 @@ def configured(inputs: Inputs, node: Node, properties: dict[str, Any]) -> Node:
     return replace(node, config=config, written_config=written, tags=tags, properties=properties)
 
 
-def broken(inputs: Inputs, node: Node, entry: Entry, error: SqlmagicError) -> Node:
+def broken(inputs: Inputs, node: Node, entry: PropertiesEntry, error: SqlmagicError) -> Node:
     return replace(node, problem=error.at() if error.places else error.at(entry.place(inputs)))
 
 
@@ -49,7 +49,7 @@ def exposures(inputs: Inputs, package: str, name: str) -> list[Node]:
     return [_exposure(inputs, entry) for entry in entries_named(inputs, package, "exposures", name)]
 
 
-def _exposure(inputs: Inputs, entry: Entry) -> Node:
+def _exposure(inputs: Inputs, entry: PropertiesEntry) -> Node:
     node = bare_node(EXPOSURE, entry, entry.written["name"])
     try:
         node = configured(inputs, node, rendered_entry(inputs, entry))
@@ -58,7 +58,7 @@ def _exposure(inputs: Inputs, entry: Entry) -> Node:
     return depending(inputs, node, entry, as_list(entry.written.get("depends_on")))
 
 
-def depending(inputs: Inputs, node: Node, entry: Entry, calls: list[Any]) -> Node:
+def depending(inputs: Inputs, node: Node, entry: PropertiesEntry, calls: list[Any]) -> Node:
     """`calls` are written without braces: ref('orders'), or metric('revenue')."""
     scope, metrics = ParseScope(inputs, node), list[list[str]]()
     scope.bind(metric=lambda name, *more: metrics.append(list(map(str, (name, *more)))))
@@ -82,7 +82,7 @@ def unit_tests(inputs: Inputs, package: str, name: str) -> list[Node]:
     return nodes
 
 
-def _unit_test(inputs: Inputs, entry: Entry, model: Ref) -> Node:
+def _unit_test(inputs: Inputs, entry: PropertiesEntry, model: Ref) -> Node:
     node = bare_node(UNIT_TEST, entry, model.name, entry.written["name"])
     node = replace(node, references=(model,), version=model.version)
     if model.version:

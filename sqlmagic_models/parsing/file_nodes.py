@@ -23,7 +23,7 @@ from sqlmagic_models.parsing.node_scope import Findings, ParseScope
 from sqlmagic_models.parsing.packages import project_file, root_name, setting
 from sqlmagic_models.parsing.placement import finished, provisional_relation
 from sqlmagic_models.parsing.properties import (
-    Entry,
+    PropertiesEntry,
     find_entry,
     rendered_entry,
     versioned_entries,
@@ -93,7 +93,7 @@ def _evaluated(inputs: Inputs, definition: Definition) -> tuple[Node, Findings]:
 
 
 @memoised
-def entry_of(inputs: Inputs, definition: Definition) -> Entry | None:
+def entry_of(inputs: Inputs, definition: Definition) -> PropertiesEntry | None:
     """Another package's YAML counts, unless that package has an enabled node of this name."""
     entry = _entry_for(inputs, definition)
     if entry and entry.file.package != definition.file.package:
@@ -105,7 +105,7 @@ def entry_of(inputs: Inputs, definition: Definition) -> Entry | None:
     return entry
 
 
-def _entry_for(inputs: Inputs, definition: Definition) -> Entry | None:
+def _entry_for(inputs: Inputs, definition: Definition) -> PropertiesEntry | None:
     package, name = definition.file.package, definition.name
     entry = find_entry(inputs, package, _SECTIONS[definition.kind], name)
     if entry is None and definition.kind == MODEL:
@@ -149,7 +149,7 @@ def defined_node(inputs: Inputs, definition: Definition) -> Node:
     return finished(inputs, node, findings, [*layers, combined_calls(findings.configs)])
 
 
-def _described(node: Node, entry: Entry, properties: dict[str, Any]) -> Node:
+def _described(node: Node, entry: PropertiesEntry, properties: dict[str, Any]) -> Node:
     file = f"{entry.file.package}://{entry.file.original_file_path}"
     node = node.changed(properties=properties, properties_file=file)
     if "v" not in properties:

@@ -18,7 +18,7 @@ from sqlmagic_models.parsing.node_dicts import column_tags
 from sqlmagic_models.parsing.node_scope import Findings, ParseScope
 from sqlmagic_models.parsing.placement import finished, provisional_relation
 from sqlmagic_models.parsing.profiles import public_target
-from sqlmagic_models.parsing.properties import Entry, entries_named
+from sqlmagic_models.parsing.properties import PropertiesEntry, entries_named
 from sqlmagic_models.parsing.settings_scope import Keys
 from sqlmagic_models.parsing.sources import source_node, table_entries
 from sqlmagic_models.templating.helpers import md5
@@ -39,7 +39,7 @@ class _Subject(NamedTuple):
     label: str  # its part in a test's name
     reference: Ref | SourceRef
     tags: tuple[str, ...]
-    entry: Entry
+    entry: PropertiesEntry
 
     @property
     def call(self) -> str:
@@ -100,7 +100,7 @@ def tests_of_absent(inputs: Inputs, package: str, section: str, name: str) -> tu
     return tuple(_test_node(inputs, subject, *use) for use in _uses(entry))
 
 
-def _uses(entry: Entry) -> Iterator[tuple[Any, dict[str, Any] | None, Keys]]:
+def _uses(entry: PropertiesEntry) -> Iterator[tuple[Any, dict[str, Any] | None, Keys]]:
     holders: list[tuple[dict[str, Any] | None, Keys]] = [
         (column, ("columns", str(column["name"]))) for column in entry.written.get("columns") or ()
     ]

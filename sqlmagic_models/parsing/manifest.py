@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from sqlmagic_models.core.errors import Place, SqlmagicError, suggest
-from sqlmagic_models.core.garbage_collection import collector_paused
 from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.nodes import (
     EXPOSURE,
@@ -25,7 +24,7 @@ from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.misspelled_keys import slips_in_node
 from sqlmagic_models.parsing.packages import package_folders, root_name, root_setting
 from sqlmagic_models.parsing.properties import (
-    Entry,
+    PropertiesEntry,
     all_entries,
     broken_yaml,
     entries_named,
@@ -43,8 +42,7 @@ HOOK_TIMES = ("on-run-start", "on-run-end")
 @memoised
 def manifest(inputs: Inputs) -> Manifest:
     root, packages = root_name(inputs), package_folders(inputs)
-    with collector_paused():
-        found = [node for package in packages for node in _package_nodes(inputs, package)]
+    found = [node for package in packages for node in _package_nodes(inputs, package)]
     found += semantic_nodes(inputs)
     by_id: dict[str, list[Node]] = {}
     for node in found:
@@ -178,7 +176,7 @@ def _clashes(nodes: dict[str, Node]) -> dict[str, Node]:
     return clashing
 
 
-def _absent(inputs: Inputs, known: set[str]) -> Iterator[Entry]:
+def _absent(inputs: Inputs, known: set[str]) -> Iterator[PropertiesEntry]:
     """YAML for a node that is not there."""
     for package in package_folders(inputs):
         for section in ("models", "seeds", "snapshots"):
@@ -187,7 +185,7 @@ def _absent(inputs: Inputs, known: set[str]) -> Iterator[Entry]:
                 yield from (e for e in entries[:1] if e.written["name"] == name)
 
 
-def _absence(inputs: Inputs, entry: Entry, known: set[str]) -> str:
+def _absence(inputs: Inputs, entry: PropertiesEntry, known: set[str]) -> str:
     name = entry.written["name"]
     message = f"{entry.place(inputs)} describes '{name}', which does not exist."
     return f"{message} {suggest(name, known)}".strip()

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from sqlmagic_models.core.errors import Place, SqlmagicError
-from sqlmagic_models.core.garbage_collection import collector_paused
 from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.yaml_text import load_mapping
 from sqlmagic_models.parsing.docs_blocks import PropertiesScope
@@ -31,7 +30,7 @@ _RENDERED_LATER = frozenset(
 )
 
 
-class Entry(NamedTuple):
+class PropertiesEntry(NamedTuple):
     """One item of a section, as written."""
 
     file: ProjectFile
@@ -43,7 +42,7 @@ class Entry(NamedTuple):
 
 
 class _Index(NamedTuple):
-    entries: dict[tuple[str, str], list[Entry]]
+    entries: dict[tuple[str, str], list[PropertiesEntry]]
     broken: dict[str, SqlmagicError]  # by file
     slips: list[str]
 
@@ -62,18 +61,20 @@ def _document(inputs: Inputs, file: str) -> dict[str, Any]:
 
 
 @memoised
-def _entries_in(inputs: Inputs, file: ProjectFile) -> list[tuple[str, Entry]]:
+def _entries_in(inputs: Inputs, file: ProjectFile) -> list[tuple[str, PropertiesEntry]]:
     """Each with the name of the file or thing that it describes."""
     document = _document(inputs, file.file)
     scope, entries = PropertiesScope(inputs, file.package), []
     for section in SECTIONS:
         for item in _named_items(inputs, file, document, (section,)):
             name = scope.rendered(item["name"], file.file, (section,))
-            entry = Entry(file, (section, str(item["name"])), item | {"name": str(name)})
+            entry = PropertiesEntry(file, (section, str(item["name"])), item | {"name": str(name)})
             _check_shape(inputs, file, item, entry.keys)
             if section == "models" and item.get("versions"):
                 versions = model_versions(entry.written)
-                entries += [(stem, Entry(file, entry.keys, each)) for stem, each in versions]
+                entries += [
+                    (stem, PropertiesEntry(file, entry.keys, each)) for stem, each in versions
+                ]
             else:
                 entries.append((str(name), entry))
     return entries
@@ -120,7 +121,6 @@ def may_have_section(inputs: Inputs, package: str, section: str) -> bool:
 
 
 @memoised
-@collector_paused()
 def _index(inputs: Inputs, package: str) -> _Index:
     index = _Index({}, {}, [])
     for file in _files(inputs, package):
@@ -149,7 +149,9 @@ def entry_names(inputs: Inputs, package: str, section: str) -> tuple[str, ...]:
 
 
 @memoised
-def entries_named(inputs: Inputs, package: str, section: str, name: str) -> tuple[Entry, ...]:
+def entries_named(
+    inputs: Inputs, package: str, section: str, name: str
+) -> tuple[PropertiesEntry, ...]:
     return tuple(_index(inputs, package).entries.get((section, name), ()))
 
 
@@ -160,7 +162,7 @@ def versioned_entries(inputs: Inputs, package: str) -> Iterator[tuple[str, dict[
             yield from [(stem, entry.written) for entry in entries if "v" in entry.written][:1]
 
 
-def find_entry(inputs: Inputs, package: str, section: str, name: str) -> Entry | None:
+def find_entry(inputs: Inputs, package: str, section: str, name: str) -> PropertiesEntry | None:
     """The YAML of a node. Any package may hold it, but one node has one entry."""
     for owner in dict.fromkeys((package, *package_folders(inputs))):
         if entries := entries_named(inputs, owner, section, name):
@@ -192,7 +194,7 @@ def _names_in_broken(inputs: Inputs, file: str) -> frozenset[str] | None:
 
 
 def rendered_entry(
-    inputs: Inputs, entry: Entry, keep: frozenset[str] | None = None
+    inputs: Inputs, entry: PropertiesEntry, keep: frozenset[str] | None = None
 ) -> dict[str, Any]:
     """The values under the keys in `keep` stay as written."""
     scope = PropertiesScope(inputs, entry.file.package)
@@ -205,7 +207,9 @@ def rendered_entry(
     return rendered
 
 
-def all_entries(inputs: Inputs, package: str, section: str) -> Iterator[tuple[str, Entry]]:
+def all_entries(
+    inputs: Inputs, package: str, section: str
+) -> Iterator[tuple[str, PropertiesEntry]]:
     for name in entry_names(inputs, package, section):
         for entry in entries_named(inputs, package, section, name):
             yield name, entry

@@ -12,7 +12,7 @@ from sqlmagic_models.parsing.described_nodes import bare_node, broken, configure
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import package_folders
 from sqlmagic_models.parsing.placement import provisional_relation
-from sqlmagic_models.parsing.properties import Entry, all_entries, rendered_entry
+from sqlmagic_models.parsing.properties import PropertiesEntry, all_entries, rendered_entry
 from sqlmagic_models.parsing.references import place_of, resolve
 from sqlmagic_models.parsing.relation_names import final_relation
 
@@ -33,7 +33,7 @@ def _declared(inputs: Inputs, kind: str, package: str) -> list[Node]:
     return nodes
 
 
-def _metric_entry(entry: Entry, model: Node, measure: dict[str, Any]) -> Entry:
+def _metric_entry(entry: PropertiesEntry, model: Node, measure: dict[str, Any]) -> PropertiesEntry:
     name = str(measure["name"])
     written = {
         "name": name,
@@ -43,10 +43,10 @@ def _metric_entry(entry: Entry, model: Node, measure: dict[str, Any]) -> Entry:
         "type_params": {"measure": name, "expr": measure["expr"] or name},
         "config": {"enabled": model.enabled, "meta": model.config["meta"]},
     }
-    return Entry(entry.file, (*entry.keys, "measures", name), written)
+    return PropertiesEntry(entry.file, (*entry.keys, "measures", name), written)
 
 
-def _node(inputs: Inputs, kind: str, entry: Entry) -> Node:
+def _node(inputs: Inputs, kind: str, entry: PropertiesEntry) -> Node:
     node = bare_node(kind, entry, entry.written["name"])
     try:
         written = rendered_entry(inputs, entry, _NEVER_RENDERED)

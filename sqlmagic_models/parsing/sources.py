@@ -13,7 +13,7 @@ from sqlmagic_models.parsing.configs import DEFAULTS, node_configs
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import package_folders
 from sqlmagic_models.parsing.profiles import public_target
-from sqlmagic_models.parsing.properties import Entry, entries_named, rendered_entry
+from sqlmagic_models.parsing.properties import PropertiesEntry, entries_named, rendered_entry
 
 _CONFIG_PROPERTIES = ("tags", "meta", "freshness", "loaded_at_field", "loaded_at_query")
 _NO_LIMIT = {"count": None, "period": None}
@@ -21,9 +21,11 @@ _NO_FRESHNESS = {"warn_after": _NO_LIMIT, "error_after": _NO_LIMIT, "filter": No
 
 
 @memoised
-def source_tables(inputs: Inputs, package: str, source: str) -> dict[str, tuple[Entry, ...]]:
+def source_tables(
+    inputs: Inputs, package: str, source: str
+) -> dict[str, tuple[PropertiesEntry, ...]]:
     """An entry for each table, which holds its source under `source`."""
-    tables: dict[str, tuple[Entry, ...]] = {}
+    tables: dict[str, tuple[PropertiesEntry, ...]] = {}
     for entry in entries_named(inputs, package, "sources", source):
         if "overrides" in entry.written:
             continue
@@ -31,7 +33,9 @@ def source_tables(inputs: Inputs, package: str, source: str) -> dict[str, tuple[
         shared = {key: value for key, value in written.items() if key != "tables"}
         for table in written.get("tables") or ():
             name = str(table["name"])
-            own = Entry(entry.file, (*entry.keys, "tables", name), table | {"source": shared})
+            own = PropertiesEntry(
+                entry.file, (*entry.keys, "tables", name), table | {"source": shared}
+            )
             tables[name] = (*tables.get(name, ()), own)
     return tables
 
@@ -47,7 +51,9 @@ def _overridden(inputs: Inputs, package: str, source: dict[str, Any]) -> dict[st
 
 
 @memoised
-def table_entries(inputs: Inputs, package: str, source: str, table: str) -> tuple[Entry, ...]:
+def table_entries(
+    inputs: Inputs, package: str, source: str, table: str
+) -> tuple[PropertiesEntry, ...]:
     return source_tables(inputs, package, source).get(table, ())
 
 

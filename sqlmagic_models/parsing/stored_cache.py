@@ -23,7 +23,6 @@ from sqlmagic_models.core.digests import digest
 from sqlmagic_models.core.environment import environment_secrets
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.events import Redactor
-from sqlmagic_models.core.garbage_collection import collector_paused
 from sqlmagic_models.core.memo import Key, Snapshot
 from sqlmagic_models.parsing.inputs import (
     Inputs,
@@ -55,7 +54,6 @@ class StoredCache:
         self._beside = beside
         self._misses = 0
 
-    @collector_paused()
     def load(self) -> None:
         """Call it once `inputs` has its invocation."""
         try:
@@ -75,10 +73,7 @@ class StoredCache:
         if memo.misses - self._misses < max(_LEAST_MISSES, len(memo) * _LEAST_SHARE):
             return None
         self._misses = memo.misses
-        with collector_paused():
-            snapshot = memo.snapshot(
-                _is_parsing, [(public_target, inputs), (profiles_path, inputs)]
-            )
+        snapshot = memo.snapshot(_is_parsing, [(public_target, inputs), (profiles_path, inputs)])
         return None if self._holds_a_secret(snapshot) else lambda: self._write(snapshot)
 
     def _holds_a_secret(self, snapshot: Snapshot) -> bool:

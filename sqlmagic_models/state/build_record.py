@@ -65,7 +65,7 @@ class Ancestry:
 
 
 @dataclass(frozen=True)
-class Entry:
+class BuiltRelation:
     """The last build of a relation, or the last time that a test passed."""
 
     signature: str
@@ -87,7 +87,7 @@ class Entry:
     lineage: list[str] = field(default_factory=list)
 
 
-class Entries(MutableMapping[str, Entry]):
+class BuiltRelations(MutableMapping[str, BuiltRelation]):
     """By `record_key`. They are a line of JSON each, so that a preview decodes only its own."""
 
     def __init__(self, text: str) -> None:
@@ -99,17 +99,19 @@ class Entries(MutableMapping[str, Entry]):
         if not number.isdecimal():
             self._written.clear()
 
-    def __getitem__(self, key: str) -> Entry:
+    def __getitem__(self, key: str) -> BuiltRelation:
         try:
-            entry = Entry(**json.loads(self._written[key]))
+            entry = BuiltRelation(**json.loads(self._written[key]))
         except ValueError, TypeError, RecursionError:
             raise KeyError(key) from None
-        is_sound = [*map(type, vars(entry).values())] == [*map(type, vars(Entry("")).values())]
+        is_sound = [*map(type, vars(entry).values())] == [
+            *map(type, vars(BuiltRelation("")).values())
+        ]
         if not is_sound or not all(isinstance(names, dict) for names in entry.uses.values()):
             raise KeyError(key)
         return entry
 
-    def __setitem__(self, key: str, entry: Entry) -> None:
+    def __setitem__(self, key: str, entry: BuiltRelation) -> None:
         self._written[key] = json.dumps(vars(entry))
 
     def __delitem__(self, key: str) -> None:
@@ -141,14 +143,14 @@ class BuiltRecord:
         self._root = root
         self._path = state_path(state_folder(root), f"built/{digest(place)}.json")
 
-    def read(self) -> Entries:
+    def read(self) -> BuiltRelations:
         try:
-            return Entries(self._path.read_text("utf-8"))
+            return BuiltRelations(self._path.read_text("utf-8"))
         except OSError, ValueError:
-            return Entries("")
+            return BuiltRelations("")
 
     @contextmanager
-    def editing(self) -> Iterator[Entries]:
+    def editing(self) -> Iterator[BuiltRelations]:
         with locked_state(self._root):
             yield (entries := self.read())
             write_atomically(self._path, entries.text().encode(), durable=False)
@@ -157,7 +159,7 @@ class BuiltRecord:
         """For a table that someone else built, which nothing would otherwise show to be behind."""
         if node.resource_type in REFERABLE and (key := record_key(node)) and key not in self.read():
             with self.editing() as entries:
-                entries.setdefault(key, Entry(OUT_OF_DATE))
+                entries.setdefault(key, BuiltRelation(OUT_OF_DATE))
 
     def forget(self, nodes: Iterable[Node]) -> None:
         """For relations that now hold something other than what we built."""
@@ -241,8 +243,12 @@ class BuildLog:
                     entries[slot] = replace(entries[slot], doubt="its last build failed")
 
     def _entry(
-        self, node: Node, parents: Sequence[tuple[Node, str]], before: Entry | None, number: int
-    ) -> Entry:
+        self,
+        node: Node,
+        parents: Sequence[tuple[Node, str]],
+        before: BuiltRelation | None,
+        number: int,
+    ) -> BuiltRelation:
         runtime, key = self._runtime, node.unique_id
         cuts = ("empty", "sample") if node.resource_type != SEED else ()
         partial = next(filter(runtime.argument, cuts), None)
@@ -252,7 +258,7 @@ class BuildLog:
         used = self._used.get(key, set())
         if before and key in self._incremental:  # its first build took other branches
             used |= {(package, name) for package, names in before.uses.items() for name in names}
-        entry = Entry(
+        entry = BuiltRelation(
             OUT_OF_DATE if partial else _signature(node, (held for _, held in parents)),
             ingredients(node),
             current_uses(runtime.inputs, used),

@@ -12,7 +12,7 @@ from sqlmagic_models.core.storage import locked_state, state_folder, state_path,
 from sqlmagic_models.core.target import Target
 
 
-class Verdict(NamedTuple):
+class LastResult(NamedTuple):
     status: str
     message: str
     seconds: float
@@ -23,17 +23,17 @@ class Verdict(NamedTuple):
         return datetime.fromtimestamp(self.timestamp)
 
 
-class Verdicts:
+class LastResults:
     """The record is disposable: without it, the graph only shows less."""
 
     def __init__(self, root: Path, target: Target) -> None:
         place = digest(target.profile_name, target.name, target.database, target.schema)
         self._root, self._path = root, state_path(state_folder(root), f"results/{place}.json")
 
-    def read(self) -> dict[str, Verdict]:
+    def read(self) -> dict[str, LastResult]:
         try:
             return {
-                key: Verdict(str(status), str(message), float(seconds), int(timestamp))
+                key: LastResult(str(status), str(message), float(seconds), int(timestamp))
                 for key, (status, message, seconds, timestamp) in json.loads(
                     self._path.read_bytes()
                 ).items()
@@ -44,7 +44,7 @@ class Verdicts:
     def add(self, results: Iterable[NodeResult], known: Container[str]) -> None:
         """Nodes that are no longer `known` are dropped. Raises OSError or SqlmagicError."""
         new = {
-            r.node.unique_id: Verdict(
+            r.node.unique_id: LastResult(
                 r.status, r.message or "", round(r.seconds, 3), int(r.started_at.timestamp())
             )
             for r in results

@@ -20,7 +20,7 @@ from sqlmagic_models.core.yaml_text import load_yaml
 from sqlmagic_models.data.seeds import read_seed
 from sqlmagic_models.execution.materializations.seed import _with_sized_numerics
 from sqlmagic_models.frontends.notebook.magic_line import split_line
-from sqlmagic_models.services.authoring.front_matter import Entry, split_front_matter
+from sqlmagic_models.services.authoring.front_matter import YamlEntry, split_front_matter
 from sqlmagic_models.services.authoring.yaml_edits import edited, values_of
 from sqlmagic_models.sql import sql_text
 from tests.services.authoring.test_yaml_edits import document
@@ -236,7 +236,7 @@ def test_front_matter_changes_only_its_own_entry():
         own = [each for each in models if str(each["name"]) == "m"]
         return repr((values, [each for each in models if each not in own[:1]])), own[:1]
 
-    entry, saved = Entry("s.yml", "models", "m"), 0
+    entry, saved = YamlEntry("s.yml", "models", "m"), 0
     for rng in cases(1500):
         text = mutated(rng, "".join(document(rng)), YAML)
         typed = mutated(rng, "description: a\ncolumns:\n  - name: id\n", YAML)

@@ -15,9 +15,9 @@ from sqlmagic_models.execution.materializations import (
     snapshot,
     view_and_table,
 )
-from sqlmagic_models.execution.materializations.build import Build, Outcome
+from sqlmagic_models.execution.materializations.build import Build, BuildResult
 
-_IN_A_TRANSACTION: Mapping[str, Callable[[Build], Outcome]] = {
+_IN_A_TRANSACTION: Mapping[str, Callable[[Build], BuildResult]] = {
     "view": view_and_table.view,
     "table": view_and_table.table,
     "incremental": incremental.materialize,
@@ -28,7 +28,7 @@ _IN_A_TRANSACTION: Mapping[str, Callable[[Build], Outcome]] = {
 }
 
 
-def materializations(dialect: Dialect) -> Mapping[str, Callable[[Any], Outcome]]:
+def materializations(dialect: Dialect) -> Mapping[str, Callable[[Any], BuildResult]]:
     """Each takes what `new_build` gives."""
     if dialect is not BIGQUERY:
         return _IN_A_TRANSACTION

@@ -27,7 +27,7 @@ _READ_FROM_TEXT = ("boolean", "uuid", "json", "jsonb")
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class BuildResult:
     message: str
     rows: int | None = None
 

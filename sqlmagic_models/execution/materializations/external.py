@@ -13,7 +13,7 @@ from typing import Any
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.relations import VIEW, literal
 from sqlmagic_models.execution.materializations import contracts
-from sqlmagic_models.execution.materializations.build import Build, Outcome
+from sqlmagic_models.execution.materializations.build import Build, BuildResult
 from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.sql.sql_text import enclosed
 
@@ -21,7 +21,7 @@ _FORMATS = ("parquet", "csv", "json")
 _TEXT_OPTIONS = ("delimiter", "quote", "escape", "null", "dateformat", "timestampformat")
 
 
-def materialize(build: Build) -> Outcome:
+def materialize(build: Build) -> BuildResult:
     if not build.connection.capabilities.external_files:
         raise SqlmagicError("Only DuckDB has external models.")
     build.refuse_configs("plugin", "glue_register")
@@ -59,7 +59,7 @@ def materialize(build: Build) -> Outcome:
         reading = {"hive_partitioning": True} if partitions else {}
         query = _reader(format, files, reading | (config.get(f"{format}_read_options") or {}))
     build.define(VIEW, "get_create_view_as_sql", query)
-    return Outcome(f"external, {location}", rows)
+    return BuildResult(f"external, {location}", rows)
 
 
 def _write(build: Build, location: str, options: dict[str, Any]) -> int | None:

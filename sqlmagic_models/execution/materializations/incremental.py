@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from jinja2.utils import missing
 
 from sqlmagic_models.compilation.compiler import Compiled, compile_node
-from sqlmagic_models.compilation.run_scope import Manner
+from sqlmagic_models.compilation.run_scope import CompileOptions
 from sqlmagic_models.core.errors import SqlmagicError, suggest
 from sqlmagic_models.core.relations import TABLE, Column, Relation
 from sqlmagic_models.execution.materializations import contracts, view_and_table
-from sqlmagic_models.execution.materializations.build import Build, Outcome
+from sqlmagic_models.execution.materializations.build import Build, BuildResult
 from sqlmagic_models.execution.materializations.microbatch_spans import batch_windows
 from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.sql.sql_text import enclosed
@@ -55,13 +55,13 @@ def strategy_of(build: Build, own: Sequence[str] = ("microbatch",)) -> str:
     return str(strategy)
 
 
-def materialize(build: Build) -> Outcome:
+def materialize(build: Build) -> BuildResult:
     if (strategy := strategy_of(build)) == "microbatch":
         return _microbatch(build)
     if build.scope.builds_incrementally():
         rows = _apply(build, build.node.relation, build.compiled.query, strategy)
         contracts.check_references(build)
-        return Outcome("incremental", rows)
+        return BuildResult("incremental", rows)
     outcome = view_and_table.table(build)
     _check_first_keys(build, build.node.relation, strategy)
     return outcome
@@ -156,8 +156,8 @@ def write(
 def batches(build: Build, continues: bool) -> Iterator[Microbatch]:
     runtime, within = build.scope.runtime, build.dialect.within
     for window in batch_windows(build.config, runtime, continues):
-        manner = Manner(window=window, whole=not continues)
-        compiled = compile_node(runtime, build.node, lambda: build.connection, manner)
+        compile_options = CompileOptions(window=window, whole=not continues)
+        compiled = compile_node(runtime, build.node, lambda: build.connection, compile_options)
         event_time = build.config["event_time"]
         span = " and ".join(within(event_time, each) for each in (window, runtime.sample) if each)
         # A query that is the same for every batch gives each row again in that row's own batch.
@@ -200,12 +200,12 @@ def refuse_second_copies(build: Build, table: Relation, span: str, batch: Relati
         )
 
 
-def batches_outcome(counts: Sequence[int | None]) -> Outcome:
+def batches_outcome(counts: Sequence[int | None]) -> BuildResult:
     message = f"{len(counts)} batch{'es' * (len(counts) != 1)}"
-    return Outcome(message, sum(filter(None, counts)))
+    return BuildResult(message, sum(filter(None, counts)))
 
 
-def _microbatch(build: Build) -> Outcome:
+def _microbatch(build: Build) -> BuildResult:
     """All batches share the transaction, so a failure cannot leave a gap in time."""
     continues, counts = build.scope.builds_incrementally(), list[int | None]()
     with _destination(build, continues) as table:

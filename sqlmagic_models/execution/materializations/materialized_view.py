@@ -3,13 +3,13 @@
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.relations import MATERIALIZED_VIEW, literal, scratch_name
 from sqlmagic_models.execution.materializations import contracts
-from sqlmagic_models.execution.materializations.build import Build, Outcome
+from sqlmagic_models.execution.materializations.build import Build, BuildResult
 from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.sql.sql_text import enclosed
 from sqlmagic_models.templating.builtins.indexes import Index
 
 
-def materialize(build: Build) -> Outcome:
+def materialize(build: Build) -> BuildResult:
     if not build.connection.capabilities.materialized_views:
         raise SqlmagicError("This warehouse has no materialized views.", hint="Use a table.")
     query, existing = build.compiled.query, build.existing
@@ -20,9 +20,9 @@ def materialize(build: Build) -> Outcome:
     if stands and _has_same_definition(build, query):
         _update_indexes(build)
         build.run_macro("refresh_materialized_view", existing)
-        return Outcome("materialized view refreshed")
+        return BuildResult("materialized view refreshed")
     response = build.define(MATERIALIZED_VIEW, "get_create_materialized_view_as_sql", query)
-    return Outcome("materialized view", response.rows_affected)
+    return BuildResult("materialized view", response.rows_affected)
 
 
 def applies_change(build: Build, change: str) -> bool:

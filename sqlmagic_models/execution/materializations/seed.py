@@ -11,7 +11,7 @@ from sqlmagic_models.core.storage import MAX_SEED_BYTES, check_file_size
 from sqlmagic_models.data.seeds import Seed, read_seed
 from sqlmagic_models.dialects import BIGQUERY
 from sqlmagic_models.dialects.bigquery import NUMERIC_SCALE
-from sqlmagic_models.execution.materializations.build import Build, Outcome
+from sqlmagic_models.execution.materializations.build import Build, BuildResult
 from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.profiles import current_target
@@ -76,7 +76,7 @@ def _in_googlesql(seed: Seed, declared: Collection[str]) -> Seed:
     return replace(seed, types=spelled)
 
 
-def materialize(build: Build) -> Outcome:
+def materialize(build: Build) -> BuildResult:
     seed, connection = seed_to_load(build.scope), build.connection
     columns = _named_types(connection, build.node, seed)
     if _has_same_columns(build, seed):  # the table keeps its grants, indexes and views
@@ -87,7 +87,7 @@ def materialize(build: Build) -> Outcome:
         with build.replacing(TABLE) as table:
             build.run(f"create table {table} ({', '.join(f'{n} {kind}' for n, kind in columns)})")
             connection.load(table, seed.rows)
-    return Outcome("seed", seed.rows.num_rows)
+    return BuildResult("seed", seed.rows.num_rows)
 
 
 def seed_columns(connection: Connection, node: Node, seed: Seed) -> Sequence[Column]:

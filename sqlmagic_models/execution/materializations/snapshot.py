@@ -9,7 +9,7 @@ from jinja2.utils import missing
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.relations import TABLE, Column, Relation
 from sqlmagic_models.execution.materializations import schema_changes
-from sqlmagic_models.execution.materializations.build import Build, Outcome
+from sqlmagic_models.execution.materializations.build import Build, BuildResult
 from sqlmagic_models.sql.sql_text import enclosed
 from sqlmagic_models.templating.unique_keys import UniqueKey
 
@@ -20,7 +20,7 @@ _OURS = "sqlmagic_"
 _KEY_HINT = "Select one row for each key."
 
 
-def materialize(build: Build) -> Outcome:
+def materialize(build: Build) -> BuildResult:
     if build.existing and not build.existing.is_table:
         raise SqlmagicError(
             f"{build.existing} is a {build.existing.keyword}, and a snapshot needs a table."
@@ -42,8 +42,8 @@ def materialize(build: Build) -> Outcome:
             build, key, source, described[:-3], _hard_deletes(build.config, strategy)
         )
         if build.existing:
-            return Outcome("snapshot", history.extend(strategy["row_changed"], described[-2]))
-        return Outcome("snapshot", history.begin())
+            return BuildResult("snapshot", history.extend(strategy["row_changed"], described[-2]))
+        return BuildResult("snapshot", history.begin())
 
 
 def _refuse_meta_names(build: Build, columns: Sequence[Column]) -> None:

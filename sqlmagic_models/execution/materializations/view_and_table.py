@@ -2,20 +2,20 @@
 
 from sqlmagic_models.core.relations import TABLE, VIEW, Relation
 from sqlmagic_models.execution.materializations import contracts
-from sqlmagic_models.execution.materializations.build import Build, Outcome
+from sqlmagic_models.execution.materializations.build import Build, BuildResult
 
 
-def view(build: Build) -> Outcome:
+def view(build: Build) -> BuildResult:
     contracts.check(build, build.compiled.query)
     build.define(VIEW, "get_create_view_as_sql", build.compiled.query)
-    return Outcome("view")
+    return BuildResult("view")
 
 
-def table(build: Build) -> Outcome:
+def table(build: Build) -> BuildResult:
     with build.replacing(TABLE) as relation:
         rows = create_table(build, relation, build.compiled.query)
     contracts.add_constraints(build)
-    return Outcome("table", rows)
+    return BuildResult("table", rows)
 
 
 def create_table(build: Build, relation: Relation, query: str) -> int | None:

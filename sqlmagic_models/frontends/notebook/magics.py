@@ -14,7 +14,7 @@ from traitlets import Bool
 from sqlmagic_models.frontends.notebook.completion import register_completion
 
 if TYPE_CHECKING:
-    from sqlmagic_models.frontends.notebook.notebook_session import Session
+    from sqlmagic_models.frontends.notebook.notebook_session import NotebookSession
 
 
 @magics_class
@@ -29,7 +29,7 @@ class DbtMagics(Magics):
         super().__init__(shell)
         # After `%reload_ext`, cells must go on with the project and the target that were opened.
         earlier = shell.magics_manager.registry.get(type(self).__name__)
-        self._opened: Session | None = getattr(earlier, "_opened", None)
+        self._opened: NotebookSession | None = getattr(earlier, "_opened", None)
         self.widgets = getattr(earlier, "widgets", self.widgets)
         register_completion(shell, lambda: self._session().current_workspace())
 
@@ -46,9 +46,11 @@ class DbtMagics(Magics):
         """As a cell, save and preview a model. As a line, load one. See `%model --help`."""
         return self._session().model(line, cell)
 
-    def _session(self) -> Session:
-        from sqlmagic_models.frontends.notebook.notebook_session import Session
+    def _session(self) -> NotebookSession:
+        from sqlmagic_models.frontends.notebook.notebook_session import NotebookSession
 
         loaded = self.shell.magics_manager.registry  # type: ignore[union-attr]
-        self._opened = self._opened or Session(self.shell, lambda: loaded["DbtMagics"].widgets)
+        self._opened = self._opened or NotebookSession(
+            self.shell, lambda: loaded["DbtMagics"].widgets
+        )
         return self._opened

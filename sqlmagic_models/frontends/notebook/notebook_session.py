@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sqlmagic_models.commands import VERBS
-from sqlmagic_models.commands.call import Door
+from sqlmagic_models.commands.call import Frontend
 from sqlmagic_models.commands.dispatch import perform, read_line
 from sqlmagic_models.commands.grammar import HelpWantedError, Verb
 from sqlmagic_models.commands.outcomes import Loaded, Opened, Outcome, Rows
@@ -19,9 +19,9 @@ from sqlmagic_models.core.memo import same
 from sqlmagic_models.core.nodes import CELL
 from sqlmagic_models.data.frames import to_frame
 from sqlmagic_models.frontends.notebook.magic_line import split_line, without_semicolon
-from sqlmagic_models.frontends.notebook.open_widgets import Screen
+from sqlmagic_models.frontends.notebook.open_widgets import OpenWidgets
 from sqlmagic_models.frontends.notebook.outputs import output_for
-from sqlmagic_models.frontends.notebook.value_use import Fate, fate_of_value
+from sqlmagic_models.frontends.notebook.value_use import ValueUse, use_of_value
 from sqlmagic_models.project import Project
 from sqlmagic_models.services.authoring.author import Seen
 from sqlmagic_models.services.authoring.destinations import KINDS
@@ -29,10 +29,10 @@ from sqlmagic_models.services.authoring.named_queries import Queries
 from sqlmagic_models.services.workspace import Workspace, find_root
 
 
-class Session:
+class NotebookSession:
     def __init__(self, shell: Any, wants_widgets: Callable[[], bool | None]) -> None:
         self._shell = shell
-        self._screen = Screen(shell, wants_widgets)
+        self._screen = OpenWidgets(shell, wants_widgets)
         self._current: Workspace | None = None
         # Opening a project again, as Run All does, finds its cache warm.
         self._workspaces: dict[tuple[Path | None, str], Workspace] = {}
@@ -50,11 +50,11 @@ class Session:
             words = split_line(command, variables)
             if cell is None:
                 verb, given = read_line(words, "%dbt")
-                fate = fate_of_value()
+                value_use = use_of_value()
                 if command == line:
-                    return self._perform(verb, given, variables, fate)
-                value = self._perform(verb, given, variables, Fate.KEPT)
-                return value if fate is Fate.KEPT else None
+                    return self._perform(verb, given, variables, value_use)
+                value = self._perform(verb, given, variables, ValueUse.KEPT)
+                return value if value_use is ValueUse.KEPT else None
             verb = _cell_verb(words)
             return self._perform(verb, verb.read_words(words, "%%dbt") | {"text": cell})
 
@@ -75,18 +75,20 @@ class Session:
         verb: Verb,
         given: dict[str, Any],
         variables: Mapping[str, Any] | None = None,
-        fate: Fate = Fate.DISPLAYED,
+        value_use: ValueUse = ValueUse.DISPLAYED,
     ) -> Any:
         workspace = self._workspace_for(verb, given)
         output = output_for(self._screen, verb, given, workspace)
-        door = Door(output, waits_for_artifacts=False, namespace=variables or self._shell.user_ns)
+        frontend = Frontend(
+            output, waits_for_artifacts=False, namespace=variables or self._shell.user_ns
+        )
         try:
-            outcome = perform(verb, given, workspace, door)
+            outcome = perform(verb, given, workspace, frontend)
             value = self._take(outcome, given)
         except BaseException:
-            output.finish(Outcome(), None, Fate.KEPT)
+            output.finish(Outcome(), None, ValueUse.KEPT)
             raise
-        value = output.finish(outcome, value, fate)
+        value = output.finish(outcome, value, value_use)
         if outcome.error:
             raise outcome.error
         return value

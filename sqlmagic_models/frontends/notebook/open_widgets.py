@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sqlmagic_models.frontends.notebook.widgets import WidgetManager
-    from sqlmagic_models.frontends.views.run_progress import Tally
+    from sqlmagic_models.frontends.views.run_progress import RunProgress
     from sqlmagic_models.services.workspace import Workspace
 
 
-class Screen:
+class OpenWidgets:
     def __init__(self, shell: Any, wants_widgets: Callable[[], bool | None]) -> None:
         self.shell = shell
         self._wants_widgets = wants_widgets
@@ -38,9 +38,9 @@ class Screen:
         self._manager = self._manager or WidgetManager(self.shell)
         return self._manager
 
-    def follow(self, workspace: Workspace, tally: Tally) -> None:
+    def follow(self, workspace: Workspace, run_progress: RunProgress) -> None:
         if self._manager:
-            self._manager.follow(workspace, tally, tally.marks())
+            self._manager.follow(workspace, run_progress, run_progress.marks())
 
     def pass_over(self, value: object, stand_in: str = "") -> None:
         """The cell's `value` has been shown, so IPython is not to show it again.

@@ -13,13 +13,13 @@ from sqlmagic_models.commands.progress import ProgressLines
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.events import Event, Message, NodeFinished, masked
 from sqlmagic_models.core.wording import counted
-from sqlmagic_models.frontends.notebook.live_progress import Paint, Watch
-from sqlmagic_models.frontends.notebook.open_widgets import Screen
-from sqlmagic_models.frontends.notebook.value_use import Fate
+from sqlmagic_models.frontends.notebook.live_progress import LiveProgress, Paint
+from sqlmagic_models.frontends.notebook.open_widgets import OpenWidgets
+from sqlmagic_models.frontends.notebook.value_use import ValueUse
 from sqlmagic_models.frontends.views import cards
 from sqlmagic_models.frontends.views.graphs import Graph
 from sqlmagic_models.frontends.views.messages import has_diff
-from sqlmagic_models.frontends.views.run_progress import Tally
+from sqlmagic_models.frontends.views.run_progress import RunProgress
 from sqlmagic_models.frontends.views.runs import has_rows
 from sqlmagic_models.frontends.views.tables import Table
 from sqlmagic_models.services.workspace import Workspace
@@ -35,7 +35,7 @@ _DATA = (Rows, Listing, Code)
 
 
 def output_for(
-    screen: Screen, verb: Verb, given: Mapping[str, Any], workspace: Workspace
+    screen: OpenWidgets, verb: Verb, given: Mapping[str, Any], workspace: Workspace
 ) -> TextOutput | CardOutput:
     if screen.is_terminal or verb.name in _NARRATED:
         return TextOutput(screen)
@@ -43,16 +43,16 @@ def output_for(
 
 
 class TextOutput(ProgressLines):
-    def __init__(self, screen: Screen) -> None:
+    def __init__(self, screen: OpenWidgets) -> None:
         super().__init__(print)
         self._screen = screen
 
-    def finish(self, outcome: Outcome, value: Any, fate: Fate) -> Any:
+    def finish(self, outcome: Outcome, value: Any, value_use: ValueUse) -> Any:
         if isinstance(outcome, Report) and self._total:
-            if fate is Fate.DISPLAYED:
+            if value_use is ValueUse.DISPLAYED:
                 results = counted(len(outcome.results), "result")
                 self._screen.pass_over(value, f"<DataFrame of {results}>")
-        elif value is not None and (outcome.error or _would_go_unseen(outcome, fate)):
+        elif value is not None and (outcome.error or _would_go_unseen(outcome, value_use)):
             display(value)
         return value
 
@@ -61,10 +61,12 @@ class CardOutput:
     """An event listener that gathers all that a command shows into one card."""
 
     def __init__(
-        self, screen: Screen, title: str, given: Mapping[str, Any], workspace: Workspace
+        self, screen: OpenWidgets, title: str, given: Mapping[str, Any], workspace: Workspace
     ) -> None:
         self._screen, self._given, self._workspace = screen, given, workspace
-        self._watch = Watch(Tally(title, named_target=str(given.get("target", ""))), self._begin)
+        self._watch = LiveProgress(
+            RunProgress(title, named_target=str(given.get("target", ""))), self._begin
+        )
         self._widget: RunWidget | None = None
         self._still: DisplayHandle | None = None
 
@@ -75,51 +77,55 @@ class CardOutput:
         else:
             self._watch(event)
 
-    def _begin(self, tally: Tally) -> Paint | None:
-        if len(tally.nodes) > 1 and (manager := self._screen.widget_manager):
-            self._widget = manager.run_widget(self._workspace, self._given, tally)
+    def _begin(self, run_progress: RunProgress) -> Paint | None:
+        if len(run_progress.nodes) > 1 and (manager := self._screen.widget_manager):
+            self._widget = manager.run_widget(self._workspace, self._given, run_progress)
             return self._widget.paint
         if not self._screen.is_watched:
             return None
-        self._still = display(cards.command_card(tally).bundle(), raw=True, display_id=True)
+        self._still = display(cards.command_card(run_progress).bundle(), raw=True, display_id=True)
         return self._paint_still
 
-    def _paint_still(self, tally: Tally) -> None:
-        self._show(cards.command_card(tally))
-        self._screen.follow(self._workspace, tally)
+    def _paint_still(self, run_progress: RunProgress) -> None:
+        self._show(cards.command_card(run_progress))
+        self._screen.follow(self._workspace, run_progress)
 
-    def finish(self, outcome: Outcome, value: Any, fate: Fate) -> Any:
+    def finish(self, outcome: Outcome, value: Any, value_use: ValueUse) -> Any:
         """Gives what the magic is to return."""
-        tally, is_last = self._watch.stop(), fate is Fate.DISPLAYED
-        is_shown = is_last or outcome.error is not None or _would_go_unseen(outcome, fate)
-        if isinstance(outcome, Report) and is_shown and not tally.began:
+        run_progress, is_last = self._watch.stop(), value_use is ValueUse.DISPLAYED
+        is_shown = is_last or outcome.error is not None or _would_go_unseen(outcome, value_use)
+        if isinstance(outcome, Report) and is_shown and not run_progress.began:
             for result in outcome.results:  # recalled, or run with --quiet
-                tally(NodeFinished(result))
+                run_progress(NodeFinished(result))
         parts = list(_parts(outcome, value)) if is_shown else []
-        if tally.began or tally.results or parts or has_diff(tally.notes):
-            self._show_outcome(tally, parts)
+        if run_progress.began or run_progress.results or parts or has_diff(run_progress.notes):
+            self._show_outcome(run_progress, parts)
         else:
-            for note in tally.notes:
+            for note in run_progress.notes:
                 print(note)
         if isinstance(outcome, Drawn) and (manager := self._screen.widget_manager):
             value = manager.dag_widget(self._workspace, self._given, outcome)
-        if fate is Fate.DROPPED and isinstance(outcome, _PICTURES):
+        if value_use is ValueUse.DROPPED and isinstance(outcome, _PICTURES):
             display(value)
         if is_last and (parts or isinstance(outcome, Report | Served)):
             self._screen.pass_over(value)
-        if outcome.error and self._screen.is_watched and _has_failure(tally):
+        if outcome.error and self._screen.is_watched and _has_failure(run_progress):
             outcome.error = _brief(outcome.error)
         return value
 
-    def _show_outcome(self, tally: Tally, parts: list[cards.Part]) -> None:
-        graph = Graph.of_run(tally.manifest, tally.nodes) if tally.manifest else None
-        card = cards.command_card(tally, parts, graph)
-        is_clickable = graph or any(map(has_rows, tally.results.values()))
+    def _show_outcome(self, run_progress: RunProgress, parts: list[cards.CardSection]) -> None:
+        graph = (
+            Graph.of_run(run_progress.manifest, run_progress.nodes)
+            if run_progress.manifest
+            else None
+        )
+        card = cards.command_card(run_progress, parts, graph)
+        is_clickable = graph or any(map(has_rows, run_progress.results.values()))
         if is_clickable and not self._widget and (manager := self._screen.widget_manager):
             place, self._still = self._still, None
-            self._widget = manager.run_widget(self._workspace, self._given, tally, place)
-        self._show(card, self._widget and self._widget.show_outcome(tally, card, graph))
-        self._screen.follow(self._workspace, tally)
+            self._widget = manager.run_widget(self._workspace, self._given, run_progress, place)
+        self._show(card, self._widget and self._widget.show_outcome(run_progress, card, graph))
+        self._screen.follow(self._workspace, run_progress)
 
     def _show(self, card: cards.Card, widget: str | None = None) -> None:
         if self._still:
@@ -128,12 +134,14 @@ class CardOutput:
             display(card.bundle(widget), raw=True)
 
 
-def _would_go_unseen(outcome: Outcome, fate: Fate) -> bool:
+def _would_go_unseen(outcome: Outcome, value_use: ValueUse) -> bool:
     is_recalled = isinstance(outcome, Report) and outcome.recalled
-    return fate is Fate.DROPPED and (is_recalled or isinstance(outcome, (*_PICTURES, *_DATA)))
+    return value_use is ValueUse.DROPPED and (
+        is_recalled or isinstance(outcome, (*_PICTURES, *_DATA))
+    )
 
 
-def _parts(outcome: Outcome, value: Any) -> Iterator[cards.Part]:
+def _parts(outcome: Outcome, value: Any) -> Iterator[cards.CardSection]:
     match outcome:
         case Rows(table, sql=sql, outdated=outdated):
             yield cards.table_part(Table.of_rows(table, value))
@@ -145,8 +153,8 @@ def _parts(outcome: Outcome, value: Any) -> Iterator[cards.Part]:
             yield cards.code_part(masked(code))
 
 
-def _has_failure(tally: Tally) -> bool:
-    return any(result.failed for result in tally.results.values())
+def _has_failure(run_progress: RunProgress) -> bool:
+    return any(result.failed for result in run_progress.results.values())
 
 
 def _brief(error: SqlmagicError) -> SqlmagicError:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sqlmagic_models.commands import VERBS, panels
-from sqlmagic_models.commands.call import Door
+from sqlmagic_models.commands.call import Frontend
 from sqlmagic_models.commands.dispatch import perform
 from sqlmagic_models.commands.grammar import Verb
 from sqlmagic_models.commands.graphs import Drawn
@@ -12,10 +12,10 @@ from sqlmagic_models.commands.options import detached
 from sqlmagic_models.commands.outcomes import Outcome
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.events import Listener, masked
-from sqlmagic_models.frontends.notebook.live_progress import Watch
+from sqlmagic_models.frontends.notebook.live_progress import LiveProgress
 from sqlmagic_models.frontends.notebook.magic_line import split_line
 from sqlmagic_models.frontends.views.messages import notes_html
-from sqlmagic_models.frontends.views.run_progress import Tally
+from sqlmagic_models.frontends.views.run_progress import RunProgress
 from sqlmagic_models.frontends.views.runs import error_html
 from sqlmagic_models.services.workspace import Workspace
 
@@ -70,18 +70,18 @@ class Requests:
     def _answer(self, request: Mapping[str, Any]) -> dict[str, Any]:
         ask = request["ask"]
         about = {name: request[name] for name in ("node", "column", "below") if name in request}
-        tally, answer = Tally(ask), None
+        run_progress, answer = RunProgress(ask), None
         if ask in _ACTIONS:
             self._act(ask, about)
             # A node that was just run is still out of date if a parent of it is.
             self._redraw(self._widget.selector, lambda _: None)
         elif ask == "dag":
-            self._redraw(request["selector"], tally)
+            self._redraw(request["selector"], run_progress)
         elif ask == "failing":
-            answer = self._failing_rows(about, tally)
+            answer = self._failing_rows(about, run_progress)
         else:
-            answer = self._perform(_QUESTIONS[ask], about, tally).value()
-        return {"answer": answer, "notes": notes_html(tally.notes)}
+            answer = self._perform(_QUESTIONS[ask], about, run_progress).value()
+        return {"answer": answer, "notes": notes_html(run_progress.notes)}
 
     def _failing_rows(self, about: dict[str, Any], listener: Listener) -> Any:
         """The vars and the deferral are those of the run that the widget shows."""
@@ -90,8 +90,9 @@ class Requests:
         return perform(panels.failing, given, self.workspace, _door(listener)).value()
 
     def _act(self, ask: str, about: dict[str, Any]) -> None:
-        watch = Watch(
-            Tally(ask, named_target=self._given.get("target", "")), lambda _: self._widget.paint
+        watch = LiveProgress(
+            RunProgress(ask, named_target=self._given.get("target", "")),
+            lambda _: self._widget.paint,
         )
         try:
             self._perform(_ACTIONS[ask], about, watch)
@@ -111,5 +112,5 @@ class Requests:
         return perform(verb, {**given, **self._given}, self.workspace, _door(listener))
 
 
-def _door(listener: Listener) -> Door:
-    return Door(listener, waits_for_artifacts=False)
+def _door(listener: Listener) -> Frontend:
+    return Frontend(listener, waits_for_artifacts=False)

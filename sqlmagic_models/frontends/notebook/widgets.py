@@ -18,8 +18,8 @@ from sqlmagic_models.commands.graphs import Drawn
 from sqlmagic_models.frontends.notebook.widget_requests import Requests
 from sqlmagic_models.frontends.views import assets, cards
 from sqlmagic_models.frontends.views.graphs import Graph
-from sqlmagic_models.frontends.views.node_states import Mark
-from sqlmagic_models.frontends.views.run_progress import Tally
+from sqlmagic_models.frontends.views.node_states import Badge
+from sqlmagic_models.frontends.views.run_progress import RunProgress
 from sqlmagic_models.services.workspace import Workspace
 
 # Older ones are closed, which leaves their still copies.
@@ -48,11 +48,11 @@ class WidgetManager:
         self,
         workspace: Workspace,
         given: Mapping[str, Any],
-        tally: Tally,
+        run_progress: RunProgress,
         place: DisplayHandle | None = None,
     ) -> RunWidget:
-        widget = RunWidget(self, workspace, given, tally.target_name)
-        widget.paint(tally)
+        widget = RunWidget(self, workspace, given, run_progress.target_name)
+        widget.paint(run_progress)
         widget.show(place)
         return widget
 
@@ -70,11 +70,13 @@ class WidgetManager:
             self._open.remove(oldest)
             oldest.close()
 
-    def follow(self, workspace: Workspace, tally: Tally, marks: Mapping[str, Mark]) -> None:
+    def follow(
+        self, workspace: Workspace, run_progress: RunProgress, marks: Mapping[str, Badge]
+    ) -> None:
         """Every open graph of the project lights up, whichever cell or button began the run."""
-        for each in self._open if tally.manifest else ():
+        for each in self._open if run_progress.manifest else ():
             if isinstance(each, DagWidget) and each.comm and each.requests.workspace is workspace:
-                each.follow(tally, marks)
+                each.follow(run_progress, marks)
 
     @property
     def assets(self) -> Assets:
@@ -130,7 +132,7 @@ class LiveWidget(AnyWidget):  # type: ignore[misc]
     def __del__(self) -> None:
         """ipywidgets holds an open widget, so this runs only once closed, or as the kernel ends."""
 
-    def _draw(self, graph: Graph | None, marks: Mapping[str, Mark]) -> None:
+    def _draw(self, graph: Graph | None, marks: Mapping[str, Badge]) -> None:
         with self.hold_sync():
             if graph is not self._graph:
                 self._graph, self.graph = graph, _json(graph.data) if graph else ""
@@ -140,20 +142,23 @@ class LiveWidget(AnyWidget):  # type: ignore[misc]
 class RunWidget(LiveWidget):
     _planned: tuple[int, Graph | None] = (0, None)
 
-    def paint(self, tally: Tally) -> None:
-        if tally.manifest and self._planned[0] != len(tally.nodes):
-            self._planned = len(tally.nodes), Graph.of_run(tally.manifest, tally.nodes)
-        marks = tally.marks()
+    def paint(self, run_progress: RunProgress) -> None:
+        if run_progress.manifest and self._planned[0] != len(run_progress.nodes):
+            self._planned = (
+                len(run_progress.nodes),
+                Graph.of_run(run_progress.manifest, run_progress.nodes),
+            )
+        marks = run_progress.marks()
         with self.hold_sync():
-            self.head, self.body = cards.progress(tally, marks)
+            self.head, self.body = cards.progress(run_progress, marks)
             self._draw(self._planned[1], marks)
-        self._manager.follow(self.requests.workspace, tally, marks)
+        self._manager.follow(self.requests.workspace, run_progress, marks)
 
-    def show_outcome(self, tally: Tally, card: cards.Card, graph: Graph | None) -> str:
+    def show_outcome(self, run_progress: RunProgress, card: cards.Card, graph: Graph | None) -> str:
         """Shows the finished run, and returns the key for its still copy."""
         with self.hold_sync():
             self.head, self.body = card.head, card.body
-            self._draw(graph, tally.marks())
+            self._draw(graph, run_progress.marks())
         return self.key
 
 
@@ -168,17 +173,17 @@ class DagWidget(LiveWidget):
             self.selector, self.target = drawn.selector, str(drawn.target)
             self._draw(drawn.graph, drawn.marks)
 
-    def follow(self, tally: Tally, marks: Mapping[str, Mark]) -> None:
-        if tally.target == self.target:
+    def follow(self, run_progress: RunProgress, marks: Mapping[str, Badge]) -> None:
+        if run_progress.target == self.target:
             self._draw(self._drawn.graph, merged := {**self._drawn.marks, **marks})
-            if tally.ended:
+            if run_progress.ended:
                 self._drawn.marks = merged
 
-    def paint(self, tally: Tally) -> None:
+    def paint(self, run_progress: RunProgress) -> None:
         """Shows a run that one of the panel's buttons began."""
-        marks = tally.marks()
-        self.body = "".join(cards.progress(tally, marks))
-        self._manager.follow(self.requests.workspace, tally, marks)
+        marks = run_progress.marks()
+        self.body = "".join(cards.progress(run_progress, marks))
+        self._manager.follow(self.requests.workspace, run_progress, marks)
 
     def _ipython_display_(self) -> None:
         if self.comm:

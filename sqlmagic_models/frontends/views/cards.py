@@ -13,8 +13,8 @@ from sqlmagic_models.frontends.views.graphs import Graph
 from sqlmagic_models.frontends.views.highlighting import highlighted
 from sqlmagic_models.frontends.views.markup import folded, html, joined
 from sqlmagic_models.frontends.views.messages import latest, notes_html, prose
-from sqlmagic_models.frontends.views.node_states import STALE, Mark, glyph
-from sqlmagic_models.frontends.views.run_progress import Tally
+from sqlmagic_models.frontends.views.node_states import STALE, Badge, glyph
+from sqlmagic_models.frontends.views.run_progress import RunProgress
 from sqlmagic_models.frontends.views.tables import Table
 
 _NAMES_SHOWN = 6
@@ -52,7 +52,7 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Part:
+class CardSection:
     """A command's result, such as rows or SQL, which goes below its messages in the card."""
 
     html: Markup
@@ -60,26 +60,30 @@ class Part:
     sheets: tuple[str, ...] = ()
 
 
-def command_card(tally: Tally, parts: Sequence[Part] = (), graph: Graph | None = None) -> Card:
-    marks = tally.marks()
-    texts = [*map(str, latest(tally.notes))]
-    texts += [runs.run_text(tally, marks)] if marks else []
+def command_card(
+    run_progress: RunProgress, parts: Sequence[CardSection] = (), graph: Graph | None = None
+) -> Card:
+    marks = run_progress.marks()
+    texts = [*map(str, latest(run_progress.notes))]
+    texts += [runs.run_text(run_progress, marks)] if marks else []
     sheets = [*["run"] * bool(marks), *(sheet for part in parts for sheet in part.sheets)]
     return Card(
         "\n".join(filter(None, [*texts, *(part.text for part in parts)])),
-        *progress(tally, marks, *(part.html for part in parts)),
+        *progress(run_progress, marks, *(part.html for part in parts)),
         graph_image(graph, marks) if graph else Markup(),
         tuple(dict.fromkeys(sheets)),
     )
 
 
-def progress(tally: Tally, marks: Mapping[str, Mark], *below: Markup) -> tuple[Markup, Markup]:
+def progress(
+    run_progress: RunProgress, marks: Mapping[str, Badge], *below: Markup
+) -> tuple[Markup, Markup]:
     """The head and the body of a card."""
-    lines = marks and t'<div class="lines">{runs.lines(tally, marks)}</div>'
-    return runs.heading(tally, marks), joined(notes_html(tally.notes), lines, below)
+    lines = marks and t'<div class="lines">{runs.lines(run_progress, marks)}</div>'
+    return runs.heading(run_progress, marks), joined(notes_html(run_progress.notes), lines, below)
 
 
-def graph_card(title: str, where: str, graph: Graph, marks: Mapping[str, Mark]) -> Card:
+def graph_card(title: str, where: str, graph: Graph, marks: Mapping[str, Badge]) -> Card:
     lines = graph.lines(marks)
     more = [f"... and {len(lines) - _LINES_SHOWN:,} more."] * (len(lines) > _LINES_SHOWN)
     size = f"{counted(len(graph.nodes), 'node')} · {where}"
@@ -92,24 +96,24 @@ def graph_card(title: str, where: str, graph: Graph, marks: Mapping[str, Mark]) 
     )
 
 
-def table_part(table: Table) -> Part:
-    return Part(table.html(), table.text(), ("table",))
+def table_part(table: Table) -> CardSection:
+    return CardSection(table.html(), table.text(), ("table",))
 
 
-def code_part(sql: str) -> Part:
-    return Part(highlighted(sql, "sql"), sql, ("code",))
+def code_part(sql: str) -> CardSection:
+    return CardSection(highlighted(sql, "sql"), sql, ("code",))
 
 
-def compiled_part(sql: str) -> Part:
+def compiled_part(sql: str) -> CardSection:
     """Long SQL goes without colours: it is folded away, and the cell must be quick."""
     code = highlighted(sql, "sql", _LONGEST_COLOURED)
-    return Part(folded("Compiled SQL", code), "", ("code",))
+    return CardSection(folded("Compiled SQL", code), "", ("code",))
 
 
-def outdated_part(names: Sequence[str]) -> Part:
+def outdated_part(names: Sequence[str]) -> CardSection:
     more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
     text = (
         f"Now out of date downstream: {', '.join(names[:_NAMES_SHOWN])}{more}."
         " To catch up: %dbt run --changed"
     )
-    return Part(html(t'<div class="notes"><p>{glyph(STALE)} {prose(text)}</p></div>'), text)
+    return CardSection(html(t'<div class="notes"><p>{glyph(STALE)} {prose(text)}</p></div>'), text)

@@ -32,7 +32,7 @@ from sqlmagic_models.frontends.views.node_states import (
 from sqlmagic_models.frontends.views.runs import error_html, failing_test
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.properties import entries_named, rendered_entry
-from sqlmagic_models.state.last_results import Verdict
+from sqlmagic_models.state.last_results import LastResult
 from sqlmagic_models.templating.macro import Macro
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def title(name: str, kind: str, path: str) -> Markup:
 class Pages:
     manifest: Manifest
     # None for a site, which tells of the project and not of someone's last run.
-    verdicts: Mapping[str, Verdict] | None = None
+    last_results: Mapping[str, LastResult] | None = None
     # The target, if the command named it.
     named_target: str = ""
 
@@ -108,9 +108,9 @@ class Pages:
 
     def about(self, node: Node) -> Markup:
         properties = node.properties
-        verdict = self.verdicts and self.verdicts.get(node.unique_id)
+        verdict = self.last_results and self.last_results.get(node.unique_id)
         failure = verdict.message if verdict and state_of(verdict.status) == FAILED else None
-        failure = str(node.problem) if node.problem and self.verdicts is not None else failure
+        failure = str(node.problem) if node.problem and self.last_results is not None else failure
         facts: dict[str, object] = {
             "Last run": verdict and _last_run(verdict),
             "Relation": node.has_relation and t"<code>{str(node.relation)}</code>",
@@ -191,7 +191,7 @@ class Pages:
         }
 
     def _state(self, test: Node) -> str:
-        verdict = self.verdicts and self.verdicts.get(test.unique_id)
+        verdict = self.last_results and self.last_results.get(test.unique_id)
         return state_of(verdict.status) if verdict else UNRUN
 
     def _chip(self, test: Node) -> Markup:
@@ -202,14 +202,14 @@ class Pages:
         return html(t'<span class="chip is-{state}" title="{arguments}">{words}</span>')
 
     def _test(self, test: Node) -> Markup:
-        verdict = self.verdicts and self.verdicts.get(test.unique_id)
+        verdict = self.last_results and self.last_results.get(test.unique_id)
         name, subject = test.name, kind_of(test)
         if test.test:
             name, subject = test.test.name, test.test.column_name or ""
         said = verdict.message if verdict and verdict.message else _arguments(test)
         line = spaced(
             [
-                self.verdicts is not None and glyph(self._state(test)),
+                self.last_results is not None and glyph(self._state(test)),
                 t'<strong title="{test.name}">{name}</strong>',
                 t"<small>{subject}</small>",
                 t'<span class="said" title="{said}">{said.partition("\n")[0]}</span>',
@@ -233,7 +233,7 @@ def macro_properties(inputs: Inputs, macro: Macro) -> Mapping[str, Any]:
     return {}
 
 
-def _last_run(verdict: Verdict) -> Markup:
+def _last_run(verdict: LastResult) -> Markup:
     words = f" {verdict.status} in {duration(verdict.seconds)}, {verdict.when:%Y-%m-%d %H:%M}"
     return joined(glyph(state_of(verdict.status)), words)
 

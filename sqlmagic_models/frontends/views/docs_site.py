@@ -17,7 +17,7 @@ from sqlmagic_models.frontends.views.assets import script, styles
 from sqlmagic_models.frontends.views.docs_pages import Built, Pages, macro_properties
 from sqlmagic_models.frontends.views.graphs import DRAWN_KINDS, Graph, folder_of, name_of
 from sqlmagic_models.frontends.views.markup import html
-from sqlmagic_models.frontends.views.node_states import UNRUN, Mark, icon_of, kind_of
+from sqlmagic_models.frontends.views.node_states import UNRUN, Badge, icon_of, kind_of
 from sqlmagic_models.parsing.docs_blocks import Doc, package_docs
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macros import all_macros
@@ -56,7 +56,7 @@ def site(inputs: Inputs, compiled: Mapping[str, str | None], columns: Mapping[st
         "counts": [counted(count, kind) for kind, count in kinds.items() if count],
         "pages": listed,
         "graph": graph.data,
-        "badges": graph.badges({test: Mark(UNRUN) for tests in graph.tests for test in tests}),
+        "badges": graph.badges({test: Badge(UNRUN) for tests in graph.tests for test in tests}),
     }
     return _document(project.name, json.dumps(data, ensure_ascii=False))
 

@@ -19,7 +19,7 @@ from sqlmagic_models.frontends.views.node_states import (
     ICONS,
     STATES,
     WARNED,
-    Mark,
+    Badge,
     icon_of,
     kind_of,
 )
@@ -41,7 +41,7 @@ class _Box:
     tests: str = ""
 
 
-def graph_image(graph: Graph, marks: Mapping[str, Mark]) -> Markup:
+def graph_image(graph: Graph, marks: Mapping[str, Badge]) -> Markup:
     """This is an `img`, since Jupyter strips inline SVG from a notebook that is not trusted."""
     if not graph.nodes:
         return Markup()

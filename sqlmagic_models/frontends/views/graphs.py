@@ -14,13 +14,13 @@ from sqlmagic_models.frontends.views.node_states import (
     STATES,
     UNRUN,
     WARNED,
-    Mark,
+    Badge,
     icon_of,
     kind_of,
 )
 
 DRAWN_KINDS = (*REFERABLE, SOURCE, EXPOSURE)
-_NO_MARK = Mark("")
+_NO_MARK = Badge("")
 
 
 def tests_by_subject(manifest: Manifest) -> dict[str, list[Node]]:
@@ -90,14 +90,14 @@ class Graph:
         ]
         return {"nodes": nodes, "states": dict(STATES), "icons": dict(ICONS)}
 
-    def badges(self, marks: Mapping[str, Mark]) -> list[tuple[str, str, str, str]]:
+    def badges(self, marks: Mapping[str, Badge]) -> list[tuple[str, str, str, str]]:
         """For each node, its own mark and then that of its tests."""
         return [
             (*marks.get(node.unique_id, _NO_MARK), *_of_tests(tests, marks))
             for node, tests in zip(self.nodes, self.tests, strict=True)
         ]
 
-    def lines(self, marks: Mapping[str, Mark]) -> list[str]:
+    def lines(self, marks: Mapping[str, Badge]) -> list[str]:
         """The graph as text: a line for each node, with the nodes that it reads."""
         lines = []
         for node, parents, (state, _, _, tests) in zip(
@@ -109,15 +109,15 @@ class Graph:
         return lines
 
 
-def _of_tests(tests: list[str], marks: Mapping[str, Mark]) -> Mark:
+def _of_tests(tests: list[str], marks: Mapping[str, Badge]) -> Badge:
     states = [marks[test].state for test in tests if test in marks]
     if not states:
         return _NO_MARK
     state = next(state for state in STATES if state in states)
     if state in (FAILED, WARNED):
-        return Mark(
+        return Badge(
             state, f"{STATES[state][0]} {states.count(state)} of {counted(len(states), 'test')}"
         )
     if state == DONE:
-        return Mark(DONE, f"{STATES[DONE][0]} {counted(len(states), 'test')}")
-    return Mark(UNRUN, counted(len(states), "test"))
+        return Badge(DONE, f"{STATES[DONE][0]} {counted(len(states), 'test')}")
+    return Badge(UNRUN, counted(len(states), "test"))

@@ -59,7 +59,7 @@ _STATE_OF = {
 }
 
 
-class Mark(NamedTuple):
+class Badge(NamedTuple):
     """A node's state, with a few words such as how long it took."""
 
     state: str
@@ -70,9 +70,9 @@ def state_of(status: str) -> str:
     return _STATE_OF.get(status, FAILED)
 
 
-def mark_of(status: str, seconds: float) -> Mark:
+def mark_of(status: str, seconds: float) -> Badge:
     state = state_of(status)
-    return Mark(state, duration(seconds) if state == DONE else status)
+    return Badge(state, duration(seconds) if state == DONE else status)
 
 
 def duration(seconds: float) -> str:

@@ -14,11 +14,11 @@ from sqlmagic_models.core.events import (
 )
 from sqlmagic_models.core.nodes import Manifest, Node
 from sqlmagic_models.core.results import NodeResult
-from sqlmagic_models.frontends.views.node_states import RUNNING, WAITING, Mark, mark_of
+from sqlmagic_models.frontends.views.node_states import RUNNING, WAITING, Badge, mark_of
 
 
 @dataclass
-class Tally:
+class RunProgress:
     """An event listener that keeps the messages, the nodes and their results."""
 
     title: str
@@ -59,7 +59,7 @@ class Tally:
         self.ended = self.ended or time.perf_counter()
         self.nodes = {key: node for key, node in self.nodes.items() if key in self.results}
 
-    def copy(self) -> Tally:
+    def copy(self) -> RunProgress:
         growing = ("notes", "nodes", "results", "started")
         return replace(self, **{name: getattr(self, name).copy() for name in growing})
 
@@ -68,8 +68,8 @@ class Tally:
         """None if the results are recalled, and not of a run that this has followed."""
         return (self.ended or time.perf_counter()) - self.began if self.began else None
 
-    def marks(self) -> dict[str, Mark]:
-        waiting, running = Mark(WAITING, WAITING), Mark(RUNNING, RUNNING)
+    def marks(self) -> dict[str, Badge]:
+        waiting, running = Badge(WAITING, WAITING), Badge(RUNNING, RUNNING)
         return {
             key: mark_of(result.status, result.seconds)
             if (result := self.results.get(key))

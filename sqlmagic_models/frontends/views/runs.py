@@ -20,71 +20,75 @@ from sqlmagic_models.frontends.views.node_states import (
     STATES,
     WAITING,
     WARNED,
-    Mark,
+    Badge,
     duration,
     glyph,
     kind_of,
 )
-from sqlmagic_models.frontends.views.run_progress import Tally
+from sqlmagic_models.frontends.views.run_progress import RunProgress
 
 # How many lines are shown at once, and how many of each sort an output holds at all.
 _UNFOLDED, _HELD = 8, 100
 _PLACE = re.compile(r"^  (?:at|from) (.+?)(?:, line (\d+): (.*))?$", re.MULTILINE)
 
 
-def heading(tally: Tally, marks: Mapping[str, Mark]) -> Markup:
+def heading(run_progress: RunProgress, marks: Mapping[str, Badge]) -> Markup:
     """The counts and the progress bar. A run of one node has only its line."""
     if len(marks) < 2:
         return Markup()
     counts = Counter(mark.state for mark in marks.values())
-    chips = (t'<span class="chip is-{s}">{words}</span>' for s, words in _counts(tally, marks))
-    finished = len(tally.results)
+    chips = (
+        t'<span class="chip is-{s}">{words}</span>' for s, words in _counts(run_progress, marks)
+    )
+    finished = len(run_progress.results)
     progress = "" if finished == len(marks) else f"{finished:,} of {len(marks):,} · "
     order = (DONE, WARNED, FAILED, SKIPPED, RUNNING, WAITING)
     bar = (t'<span class="is-{s}" style="flex:{counts[s]}"></span>' for s in order if counts[s])
     return html(
-        t'<div class="top"><strong>{tally.title}</strong> {spaced(chips)}'
-        t' <span class="end">{progress}{_where(tally)}</span></div>'
+        t'<div class="top"><strong>{run_progress.title}</strong> {spaced(chips)}'
+        t' <span class="end">{progress}{_where(run_progress)}</span></div>'
         t'<div class="bar" role="progressbar" aria-label="Nodes finished"'
         t' aria-valuenow="{finished}" aria-valuemax="{len(marks)}">{bar}</div>'
     )
 
 
-def lines(tally: Tally, marks: Mapping[str, Mark]) -> Markup:
+def lines(run_progress: RunProgress, marks: Mapping[str, Badge]) -> Markup:
     """A line for each node, with the failures first."""
-    problems, others = _sorted(tally, marks)
+    problems, others = _sorted(run_progress, marks)
 
     def some(keys: list[str]) -> Markup:
-        shown = (_line(tally, tally.nodes[key], marks[key]) for key in keys[:_HELD])
+        shown = (_line(run_progress, run_progress.nodes[key], marks[key]) for key in keys[:_HELD])
         return joined(shown, len(keys) > _HELD and t'<p class="aside">{prose(_more(keys))}</p>')
 
     if len(others) <= _UNFOLDED:
         rest = some(others)
-    elif tally.ended or not tally.began:
+    elif run_progress.ended or not run_progress.began:
         slowest = ", slowest first" * (len(others) > _HELD)
         title = f"{'The other' if problems else 'All'} {len(others):,}{slowest}"
         rest = folded(title, t'<div class="scroll">{some(others)}</div>')
     else:  # one line, so that the page does not jump as nodes come and go
-        running = ", ".join(tally.nodes[key].label for key in others if marks[key].state == RUNNING)
+        running = ", ".join(
+            run_progress.nodes[key].label for key in others if marks[key].state == RUNNING
+        )
         rest = html(t'<div class="line">{glyph(RUNNING)} <span class="said">{running}</span></div>')
     return joined(problems and t'<div class="scroll">{some(problems)}</div>', rest)
 
 
-def run_text(tally: Tally, marks: Mapping[str, Mark]) -> str:
+def run_text(run_progress: RunProgress, marks: Mapping[str, Badge]) -> str:
     def some(keys: list[str]) -> Iterator[str]:
-        width = max((len(tally.nodes[key].label) for key in keys[:_HELD]), default=0)
+        width = max((len(run_progress.nodes[key].label) for key in keys[:_HELD]), default=0)
         for key in keys[:_HELD]:
-            name, result = tally.nodes[key].label, tally.results.get(key)
+            name, result = run_progress.nodes[key].label, run_progress.results.get(key)
             status, said = (result.status, result.message or "") if result else (marks[key][0], "")
             took = duration(result.seconds) if result else ""
             yield f"{status.upper():<7} {name:<{width}} {took:>7}  {said}".rstrip()
         yield from [_more(keys)] * (len(keys) > _HELD)
 
-    problems, others = _sorted(tally, marks)
-    counts = Counter(result.status for result in tally.results.values())
+    problems, others = _sorted(run_progress, marks)
+    counts = Counter(result.status for result in run_progress.results.values())
     summary = ", ".join(f"{count:,} {status}" for status, count in counts.items())
-    where = tally.target and f" on {_where(tally)}"
-    ending = f"{tally.title}{where}: {summary or 'nothing has finished'}."
+    where = run_progress.target and f" on {_where(run_progress)}"
+    ending = f"{run_progress.title}{where}: {summary or 'nothing has finished'}."
     return "\n".join([*some(problems), *some(others), ending])
 
 
@@ -103,12 +107,14 @@ def failing_test(test: Node, line: Markup, target: str, message: str = "") -> Ma
     )
 
 
-def _sorted(tally: Tally, marks: Mapping[str, Mark]) -> tuple[list[str], list[str]]:
-    keys = [*tally.results, *(key for key in marks if key not in tally.results)]
+def _sorted(run_progress: RunProgress, marks: Mapping[str, Badge]) -> tuple[list[str], list[str]]:
+    keys = [*run_progress.results, *(key for key in marks if key not in run_progress.results)]
     problems = [key for state in (FAILED, WARNED) for key in keys if marks[key].state == state]
     others = [key for key in keys if marks[key].state not in (FAILED, WARNED)]
     if len(others) > _HELD:
-        others.sort(key=lambda key: -tally.results[key].seconds if key in tally.results else 0)
+        others.sort(
+            key=lambda key: -run_progress.results[key].seconds if key in run_progress.results else 0
+        )
     return problems, others
 
 
@@ -116,13 +122,15 @@ def _more(keys: list[str]) -> str:
     return f"And {len(keys) - _HELD:,} more. All are in the DataFrame of `%dbt results`."
 
 
-def _where(tally: Tally) -> str:
-    return tally.target + ("" if tally.seconds is None else f" · {duration(tally.seconds)}")
+def _where(run_progress: RunProgress) -> str:
+    return run_progress.target + (
+        "" if run_progress.seconds is None else f" · {duration(run_progress.seconds)}"
+    )
 
 
-def _counts(tally: Tally, marks: Mapping[str, Mark]) -> Iterator[tuple[str, str]]:
+def _counts(run_progress: RunProgress, marks: Mapping[str, Badge]) -> Iterator[tuple[str, str]]:
     counts = Counter(mark.state for mark in marks.values())
-    passed = sum(result.status == PASS for result in tally.results.values())
+    passed = sum(result.status == PASS for result in run_progress.results.values())
     counts[DONE] -= passed
     for state, (symbol, words) in STATES.items():
         if counts[state] and state != WAITING:
@@ -131,25 +139,25 @@ def _counts(tally: Tally, marks: Mapping[str, Mark]) -> Iterator[tuple[str, str]
         yield DONE, f"{STATES[DONE][0]} {passed:,} passed"
 
 
-def _line(tally: Tally, node: Node, mark: Mark) -> Markup:
-    result, took = tally.results.get(node.unique_id), ""
+def _line(run_progress: RunProgress, node: Node, mark: Badge) -> Markup:
+    result, took = run_progress.results.get(node.unique_id), ""
     if result and mark.state != SKIPPED:
         took = duration(result.seconds)
     elif mark.state == RUNNING:
-        took = duration(time.perf_counter() - tally.started[node.unique_id])
+        took = duration(time.perf_counter() - run_progress.started[node.unique_id])
     message = (result.message or "") if result else mark.note
     first, _, rest = message.partition("\n")
     kind = kind_of(node)
     first = first.removeprefix(f"{kind}, ") if first != kind else ""
     is_error = result and mark.state == FAILED and not has_rows(result)
     said = result.status if result and is_error else first
-    target = f"{tally.target} · " * (len(tally.nodes) == 1)
+    target = f"{run_progress.target} · " * (len(run_progress.nodes) == 1)
     cells = html(
         t"{glyph(mark.state)} <strong>{node.label}</strong> <small>{kind}</small>"
         t' <span class="said">{said}</span> <span class="end">{target}{took}</span>'
     )
     if result and has_rows(result):
-        return failing_test(node, cells, tally.named_target, rest)
+        return failing_test(node, cells, run_progress.named_target, rest)
     line = html(t'<div class="line">{cells}</div>')
     if is_error:
         return html(

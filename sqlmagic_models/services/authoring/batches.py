@@ -16,7 +16,7 @@ from sqlmagic_models.services.authoring.guard import (
     Decision,
     Guard,
     Origin,
-    Verdict,
+    SaveAction,
     codes_in,
     diff_of,
     in_style_of,
@@ -113,7 +113,7 @@ class Batch:
     def _judge(self, guard: Guard, held: bytes | None, text: str, origin: Origin) -> Decision:
         decision = guard.judge(held, text, self._overwrite, origin)
         self._deeds += guard.deeds(text, decision, self._overwrite, origin)
-        if decision.verdict is Verdict.OLDER:
+        if decision.verdict is SaveAction.OLDER:
             self._met_old_text = True
         elif origin is not Origin.CELL:
             self.note(guard, "promoted", text)

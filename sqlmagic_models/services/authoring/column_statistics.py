@@ -17,7 +17,7 @@ _VALUES_A_QUERY = 400  # Postgres takes only so many
 
 
 @dataclass
-class Profile:
+class ColumnStatistics:
     column: Column
     rows: int
     filled: int
@@ -33,7 +33,7 @@ def is_key_like(column: Column) -> bool:
     return column.is_integer() or column.is_string() or column.dtype.lower() == "uuid"
 
 
-def profile(connection: Connection, table: str) -> list[Profile]:
+def profile(connection: Connection, table: str) -> list[ColumnStatistics]:
     """`table` is whatever may follow `from`."""
     columns = connection.describe(f"select * from {table}")
     # Under a name that no column has: on BigQuery, that column would mean the whole row.
@@ -41,7 +41,8 @@ def profile(connection: Connection, table: str) -> list[Profile]:
     wanted = [_summary(dialect, column) for column in columns]
     [rows], *summaries = _aggregated(connection, table, [["count(*)"], *wanted])
     profiles = [
-        Profile(c, rows, *summary[:4]) for c, summary in zip(columns, summaries, strict=True)
+        ColumnStatistics(c, rows, *summary[:4])
+        for c, summary in zip(columns, summaries, strict=True)
     ]
     ranged = [(p, s[4:]) for p, s in zip(profiles, summaries, strict=True) if s[4] is not None]
     bins = [_bins(dialect, each.column, *ends) for each, ends in ranged]

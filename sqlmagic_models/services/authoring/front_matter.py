@@ -80,7 +80,7 @@ def named(holder: dict[str, Any], key: str, name: str) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Entry:
+class YamlEntry:
     path: str
     section: str
     name: str
@@ -217,7 +217,7 @@ def reverted(before: str, after: str, now: str, path: str) -> str:
         for name in was | became:
             if was.get(name) == became.get(name):
                 continue
-            entry = Entry(path, section, name)
+            entry = YamlEntry(path, section, name)
             if entry.values(now) != became.get(name):
                 raise SqlmagicError(f"'{name}' in {path} has changed since, so nothing was undone.")
             if front_matter := entry.front_matter(before):

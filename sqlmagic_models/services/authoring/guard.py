@@ -40,7 +40,7 @@ class Origin(enum.Enum):
     FRAME = enum.auto()  # a DataFrame, whose rows are today's even if they were saved before
 
 
-class Verdict(enum.Enum):
+class SaveAction(enum.Enum):
     CREATE = enum.auto()
     LEAVE = enum.auto()  # the file is the same as the cell
     REPLACE = enum.auto()
@@ -49,7 +49,7 @@ class Verdict(enum.Enum):
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    verdict: Verdict
+    verdict: SaveAction
     diff: str = ""
     code: str = ""  # what `--overwrite` needs to write it
     is_gone: bool = False  # there is no such file now
@@ -57,7 +57,7 @@ class Decision:
 
     @property
     def writes(self) -> bool:
-        return self.verdict in (Verdict.CREATE, Verdict.REPLACE)
+        return self.verdict in (SaveAction.CREATE, SaveAction.REPLACE)
 
 
 def diff_of(old: bytes, new: bytes) -> str:
@@ -102,7 +102,7 @@ class Guard:
         """Raises if `content` holds work that the author of a new `text` has not seen."""
         held, offered = version_of(content or b""), version_of(text.encode())
         if content is not None and held == offered:
-            return Decision(Verdict.LEAVE)
+            return Decision(SaveAction.LEAVE)
         ledger, allowed = Ledger(self._root), codes_in(overwrite)
         code = ledger.code(self._key, offered if content is None else held)
         is_old = code not in allowed and self.was_saved(text)
@@ -114,12 +114,12 @@ class Guard:
             (step.action, step.version) == ("promoted", held) for step in steps
         )
         if is_old and not (origin is Origin.FRAME and was_promoted):
-            return Decision(Verdict.OLDER, diff, code)
+            return Decision(SaveAction.OLDER, diff, code)
         # In SQL, only `mv` edits, and a cell that would put back its old refs fails its checks.
         is_sql = not self.path.endswith((".yml", ".yaml"))
         is_seen = self.has_seen(held) or (is_sql and self.has_seen(self._before_commands(held)))
         if code in allowed or (is_seen if origin is Origin.CELL else was_promoted):
-            return Decision(Verdict.REPLACE, diff, code)
+            return Decision(SaveAction.REPLACE, diff, code)
         label = f"{self.part} in {self.path}" if self.part else self.path
         replacing = f"replace it by adding --overwrite {','.join([*allowed, code])} to this cell."
         if origin is not Origin.CELL:
@@ -143,7 +143,9 @@ class Guard:
         # A promotion that was just undone is often made again, with one of its queries mended.
         is_retry = origin is not Origin.CELL and (self.part or name in self._author.removed)
         stays_gone = is_old and (moved_to or (self._author.in_notebook and not is_retry))
-        return Decision(Verdict.OLDER if stays_gone else Verdict.CREATE, "", code, True, moved_to)
+        return Decision(
+            SaveAction.OLDER if stays_gone else SaveAction.CREATE, "", code, True, moved_to
+        )
 
     def was_saved(self, text: str) -> bool:
         """Here, or in the clone that wrote the ledger. A text that was loaded counts too."""

@@ -12,18 +12,18 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Scratch:
+class NamedQuery:
     """A variable's rows, as they were when a query read them or gave them."""
 
     name: str
     rows: pa.Table
     sql: str | None = None  # None for a DataFrame that no query gave
-    reads: Mapping[str, Scratch] = field(default_factory=dict)
+    reads: Mapping[str, NamedQuery] = field(default_factory=dict)
     warehouse: str = ""  # the type of the one that gave the rows
     vars: Mapping[str, Any] = field(default_factory=dict)  # those of its own --vars
     connection: Mapping[str, str] = field(default_factory=dict)  # --target and the like
 
-    def with_all_read(self) -> Iterator[Scratch]:
+    def with_all_read(self) -> Iterator[NamedQuery]:
         yield self
         for read in self.reads.values():
             yield from read.with_all_read()
@@ -38,10 +38,10 @@ class Scratch:
         return frames.to_arrow(self.name, frames.to_frame(self.rows))
 
 
-Queries = dict[str, Scratch]
+Queries = dict[str, NamedQuery]
 
 
-def look_up(name: str, queries: Queries, namespace: Mapping[str, Any]) -> Scratch | None:
+def look_up(name: str, queries: Queries, namespace: Mapping[str, Any]) -> NamedQuery | None:
     """A query's result stands for the query only until Python changes or replaces it."""
     query = queries.get(name)
     if name not in namespace:
@@ -50,4 +50,4 @@ def look_up(name: str, queries: Queries, namespace: Mapping[str, Any]) -> Scratc
         return None
     if query and query.gave(frame):
         return query
-    return Scratch(name, frames.to_arrow(name, frame))
+    return NamedQuery(name, frames.to_arrow(name, frame))

@@ -12,7 +12,7 @@ from sqlmagic_models.core.nodes import MODEL, SEED
 from sqlmagic_models.core.relations import literal
 from sqlmagic_models.data import frames
 from sqlmagic_models.dialects import Dialect, dialect_of
-from sqlmagic_models.execution.rows import Extent, fetch
+from sqlmagic_models.execution.rows import RowLimits, fetch
 from sqlmagic_models.services.authoring.batches import Batch
 from sqlmagic_models.services.authoring.destinations import (
     destination,
@@ -20,13 +20,13 @@ from sqlmagic_models.services.authoring.destinations import (
     is_in_folder,
 )
 from sqlmagic_models.services.authoring.frame_seeds import frame_seed
-from sqlmagic_models.services.authoring.front_matter import Entry, named, yaml_file_for
-from sqlmagic_models.services.authoring.guard import Decision, Origin, Verdict
-from sqlmagic_models.services.authoring.named_queries import Scratch
+from sqlmagic_models.services.authoring.front_matter import YamlEntry, named, yaml_file_for
+from sqlmagic_models.services.authoring.guard import Decision, Origin, SaveAction
+from sqlmagic_models.services.authoring.named_queries import NamedQuery
 from sqlmagic_models.services.authoring.semicolons import without_final_semicolons
 from sqlmagic_models.services.authoring.table_references import (
     FileRead,
-    Sources,
+    TableReferences,
     call_for,
     find_table,
 )
@@ -51,7 +51,7 @@ class Planned:
     @property
     def is_kept(self) -> bool:
         """Whether its file has moved on since it was promoted with this very text."""
-        return self.decision.verdict is Verdict.OLDER
+        return self.decision.verdict is SaveAction.OLDER
 
 
 @dataclass
@@ -61,9 +61,9 @@ class Promotion:
     folder: str
     # By name, each after those that it reads.
     planned: dict[str, Planned] = field(default_factory=dict)
-    _sources: dict[str, Sources] = field(default_factory=dict)
+    _sources: dict[str, TableReferences] = field(default_factory=dict)
 
-    def add(self, scratch: Scratch) -> None:
+    def add(self, scratch: NamedQuery) -> None:
         if scratch.sql is None:
             self.add_seed(scratch.name, scratch.rows)
             return
@@ -93,14 +93,14 @@ class Promotion:
             )
         path = self._path(SEED, name)
         decision = self.batch.save(path, seed.csv, lambda: path, Origin.FRAME)
-        if decision.verdict is not Verdict.OLDER:
+        if decision.verdict is not SaveAction.OLDER:
             types = self._save_types(name, path, seed.column_types)
-            decision = types if types.verdict is Verdict.OLDER else decision
+            decision = types if types.verdict is SaveAction.OLDER else decision
         self.planned[name] = Planned(SEED, name, path, rows, decision, seed)
 
     def _save_types(self, name: str, path: str, column_types: dict[str, str]) -> Decision:
         file = yaml_file_for(self.runtime.inputs, "seeds", name, posixpath.dirname(path))
-        entry, text = Entry(file, "seeds", name), self.batch.text(file)
+        entry, text = YamlEntry(file, "seeds", name), self.batch.text(file)
 
         def read(text: str) -> str | None:
             types = ((entry.values(text) or {}).get("config") or {}).get("column_types")
@@ -131,9 +131,11 @@ class Promotion:
                 hint="Give each query and DataFrame a name of its own, and run the cells again.",
             )
 
-    def _model_sql(self, scratch: Scratch, sql: str, folder: str) -> str:
+    def _model_sql(self, scratch: NamedQuery, sql: str, folder: str) -> str:
         """As typed, but for the names of tables, and a final semicolon, which dbt cannot take."""
-        sources = self._sources.setdefault(folder, Sources(self.runtime.inputs, self.batch, folder))
+        sources = self._sources.setdefault(
+            folder, TableReferences(self.runtime.inputs, self.batch, folder)
+        )
         pieces, copied, unseen = [], 0, set(scratch.reads)
         for table in table_names(sql, self._dialect):
             alias = table.parts[-1] if table.is_qualifier else ""
@@ -161,7 +163,7 @@ class Promotion:
         sql = without_final_semicolons("".join(pieces) + sql[copied:], self._dialect)
         return sql.removesuffix("\n") + "\n"
 
-    def _table_call(self, reader: str, table: TableName, sources: Sources) -> str | None:
+    def _table_call(self, reader: str, table: TableName, sources: TableReferences) -> str | None:
         database = self.runtime.warehouse.target.database
         with self.runtime.warehouse.connection() as connection:
             if not (relation := find_table(connection, table, database)):
@@ -180,7 +182,7 @@ class Promotion:
         is_file = self.runtime.warehouse.target.type == "duckdb" and "." in read.file
         return read if is_file and read.found else None
 
-    def _file_call(self, read: FileRead, sources: Sources) -> str | None:
+    def _file_call(self, read: FileRead, sources: TableReferences) -> str | None:
         """A file outside the project would be missing from a clone, so its rows come along."""
         if not read.file or re.search(r"\{[{%#]", read.written):
             return None
@@ -200,7 +202,7 @@ class Promotion:
     def _rows_for_seed(self, read: FileRead) -> pa.Table | None:
         with suppress(SqlmagicError), self.runtime.warehouse.connection() as connection:
             query = f"select * from {read.location}"
-            rows = frames.narrowed(fetch(connection, query, Extent(max_rows=_MOST_FILE_ROWS)))
+            rows = frames.narrowed(fetch(connection, query, RowLimits(max_rows=_MOST_FILE_ROWS)))
             frame_seed(read.name, rows)
             return rows
         return None
@@ -210,7 +212,7 @@ def _without(table: TableName, sql: str) -> str:
     return f"{sql[: table.start]} {sql[table.end :]}"
 
 
-def _origin(scratch: Scratch) -> object:
+def _origin(scratch: NamedQuery) -> object:
     """Equal for a cell that was run twice on the same variables."""
     if scratch.sql is None:
         return scratch.rows

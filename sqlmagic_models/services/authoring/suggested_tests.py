@@ -13,7 +13,7 @@ from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.profiles import public_target
 from sqlmagic_models.services.authoring.batches import Batch
-from sqlmagic_models.services.authoring.column_statistics import Profile, is_key_like
+from sqlmagic_models.services.authoring.column_statistics import ColumnStatistics, is_key_like
 from sqlmagic_models.services.authoring.front_matter import SECTION_OF, named, yaml_file_for
 from sqlmagic_models.services.authoring.table_references import call_for
 from sqlmagic_models.warehouses import Connection
@@ -36,7 +36,7 @@ def name_of(test: Test) -> str:
 
 
 def suggested_tests(
-    connection: Connection, table: str, profile: Profile, others: list[Node]
+    connection: Connection, table: str, profile: ColumnStatistics, others: list[Node]
 ) -> Iterator[Test]:
     """`others` are the nodes that a column might point at."""
     column = profile.column

@@ -107,7 +107,7 @@ class FileRead:
 
 
 @dataclass
-class Sources:
+class TableReferences:
     """Declares in `batch` those that the project lacks."""
 
     inputs: Inputs

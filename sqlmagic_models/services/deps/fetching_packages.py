@@ -57,7 +57,7 @@ def blaming(requirement: Requirement) -> Iterator[None]:
         raise error.changed(message=f"In the package {requirement}: {error.message}") from None
 
 
-class Sources:
+class PackageFetcher:
     def __init__(self, project: Declarations, workshop: Path) -> None:
         """What is fetched goes below `workshop`."""
         self.hub = Hub(project.invocation.environment)

@@ -14,7 +14,7 @@ from sqlmagic_models.core.storage import STATE_FOLDER, inside, locked_state, wri
 from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.services.deps.adding import with_entry
 from sqlmagic_models.services.deps.declarations import Declarations
-from sqlmagic_models.services.deps.fetching_packages import Package, Sources, blaming
+from sqlmagic_models.services.deps.fetching_packages import Package, PackageFetcher, blaming
 from sqlmagic_models.services.deps.lock import LOCK_FILE, lock_text, locked_packages
 from sqlmagic_models.services.deps.notices import warnings_about
 from sqlmagic_models.services.deps.requirements import LOCAL
@@ -44,7 +44,7 @@ class Installer:
         # Beside the destination, so that moving there is a rename.
         with tempfile.TemporaryDirectory(prefix=".deps-", dir=destination.parent) as aside:
             workshop = Path(aside)
-            sources = Sources(project, workshop)
+            sources = PackageFetcher(project, workshop)
             packages = None if upgrade else locked_packages(project, requirements, sources)
             if packages is None:
                 packages = resolve(requirements, sources)
@@ -70,7 +70,7 @@ class Installer:
         return {path: text}
 
     def _gather(
-        self, packages: Sequence[Package], sources: Sources, new: Path, destination: Path
+        self, packages: Sequence[Package], sources: PackageFetcher, new: Path, destination: Path
     ) -> None:
         new.mkdir()
         names = []

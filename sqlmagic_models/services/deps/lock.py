@@ -10,7 +10,7 @@ import yaml
 
 from sqlmagic_models.core.errors import Place, SqlmagicError
 from sqlmagic_models.services.deps.declarations import Declarations
-from sqlmagic_models.services.deps.fetching_packages import Package, Sources
+from sqlmagic_models.services.deps.fetching_packages import Package, PackageFetcher
 from sqlmagic_models.services.deps.requirements import OPTIONS, Requirement
 
 LOCK_FILE = "package-lock.yml"
@@ -31,7 +31,7 @@ def lock_text(requirements: Sequence[Requirement], packages: Sequence[Package]) 
 
 
 def locked_packages(
-    project: Declarations, requirements: Sequence[Requirement], sources: Sources
+    project: Declarations, requirements: Sequence[Requirement], sources: PackageFetcher
 ) -> list[Package] | None:
     """None unless there is a lock that was made from these very requirements."""
     try:

@@ -7,14 +7,14 @@ import resolvelib
 from resolvelib.structs import RequirementInformation
 
 from sqlmagic_models.core.errors import SqlmagicError
-from sqlmagic_models.services.deps.fetching_packages import Package, Sources
+from sqlmagic_models.services.deps.fetching_packages import Package, PackageFetcher
 from sqlmagic_models.services.deps.requirements import HUB, Requirement
 
 _MAX_ROUNDS = 10_000
 _VERSIONS_SHOWN = 8
 
 
-def resolve(requirements: Sequence[Requirement], sources: Sources) -> list[Package]:
+def resolve(requirements: Sequence[Requirement], sources: PackageFetcher) -> list[Package]:
     """In the order in which they are first asked for, so each comes after one that needs it."""
     provider = _Provider(sources)
     resolver = resolvelib.Resolver(provider, resolvelib.BaseReporter())
@@ -34,7 +34,7 @@ def resolve(requirements: Sequence[Requirement], sources: Sources) -> list[Packa
 
 
 class _Provider(resolvelib.AbstractProvider[Requirement, Package, str]):
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: PackageFetcher) -> None:
         self._sources = sources
         self._order: dict[str, int] = {}
 
@@ -65,7 +65,7 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Package, str]):
 
 
 def _conflict(
-    causes: Iterable[RequirementInformation[Requirement, Package]], sources: Sources
+    causes: Iterable[RequirementInformation[Requirement, Package]], sources: PackageFetcher
 ) -> SqlmagicError:
     lines, hint = [], ""
     for requirement, parent in causes:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from sqlmagic_models.core.relations import Column, Relation
 from sqlmagic_models.dialects import Dialect, dialect_of
-from sqlmagic_models.execution.rows import Extent, fetch
+from sqlmagic_models.execution.rows import RowLimits, fetch
 from sqlmagic_models.execution.temporary_nodes import temporary_table
 from sqlmagic_models.warehouses import Connection
 
@@ -84,7 +84,7 @@ def column_changes(old: Sequence[Column], pairs: Sequence[Pair]) -> dict[str, st
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RelationDiff:
     """Rows are compared on the columns that both sides have. `key` names some of those."""
 
     old: str  # each a relation, or a subquery with an alias
@@ -97,7 +97,7 @@ class Comparison:
     def _dialect(self) -> Dialect:
         return dialect_of(self.warehouse)
 
-    def run(self, connection: Connection, extent: Extent) -> Difference:
+    def run(self, connection: Connection, extent: RowLimits) -> Difference:
         """Inside a rehearsal, which takes the temporary table with it."""
         table = temporary_table(connection, self._differing())
         tallies = [f"(select count(*) from {side})" for side in (self.old, self.new)]

@@ -7,7 +7,7 @@ from sqlmagic_models.compilation.compiler import Compiled, compile_node
 from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.core.nodes import Node
 from sqlmagic_models.execution.executor import run_sql_header
-from sqlmagic_models.execution.rows import Extent, fetch
+from sqlmagic_models.execution.rows import RowLimits, fetch
 from sqlmagic_models.execution.unit_tests import trial
 from sqlmagic_models.parsing.macros import dispatched_macro, visible_macro
 from sqlmagic_models.sql.sql_text import enclosed
@@ -25,7 +25,7 @@ _VALUE_COLUMNS = {
 
 
 def failing_rows(
-    runtime: Runtime, test: Node, extent: Extent, subject: Node | None = None
+    runtime: Runtime, test: Node, extent: RowLimits, subject: Node | None = None
 ) -> pa.Table | None:
     """What the test selects or, where they can be told, the whole rows of `subject` behind that.
 
@@ -38,15 +38,15 @@ def failing_rows(
             if subject is None:
                 return fetch(connect(), compiled.query, extent)
             judged = [test.config[key] for key in ("fail_calc", "warn_if", "error_if", "limit")]
-            verdicts = (
+            last_results = (
                 connect().execute(compiled.scope.call("get_test_sql", compiled.query, *judged)).rows
             )
-            if not any(warns or fails for _, warns, fails in verdicts):
+            if not any(warns or fails for _, warns, fails in last_results):
                 return None
             return fetch(connect(), _whole_rows(compiled, subject), extent)
 
 
-def compared_rows(runtime: Runtime, unit_test: Node, extent: Extent) -> pa.Table:
+def compared_rows(runtime: Runtime, unit_test: Node, extent: RowLimits) -> pa.Table:
     """The rows that a unit test gets and those that it expects, told apart by a first column."""
     with runtime.lazy_connection(rehearsal=True) as connect:
         return fetch(connect(), trial(runtime, unit_test, connect).both, extent)

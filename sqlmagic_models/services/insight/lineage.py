@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sqlmagic_models.compilation.compiler import compile_node
-from sqlmagic_models.compilation.run_scope import Manner, cte_of
+from sqlmagic_models.compilation.run_scope import CompileOptions, cte_of
 from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.core.errors import SqlmagicError, UnreachableError, suggest
 from sqlmagic_models.core.nodes import REFERABLE, SEED, SNAPSHOT, SOURCE, Node
@@ -186,7 +186,7 @@ class Lineage:
                     self._give_up(error)
                     raise
 
-            compiled = compile_node(self._runtime, node, connect_once, Manner(whole=True))
+            compiled = compile_node(self._runtime, node, connect_once, CompileOptions(whole=True))
         parents = [self._dag.nodes[key] for key in self._dag.parents(node.unique_id)]
         traced = trace(
             compiled.statement, self._runtime.warehouse.target.type, self._tables(parents)

@@ -12,7 +12,7 @@ from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.state.build_record import (
     Ancestry,
     BuiltRecord,
-    Entry,
+    BuiltRelation,
     record_key,
     signatures,
     version,
@@ -34,7 +34,7 @@ _ASKING = frozenset({"macro run_query", "macro statement"})
 
 
 @dataclass(frozen=True, slots=True)
-class Lag:
+class NodeStatus:
     """How a node is behind."""
 
     status: str
@@ -42,7 +42,7 @@ class Lag:
     reaches_children: bool = True
 
 
-def lags(runtime: Runtime, dag: Dag, nodes: Sequence[Node]) -> dict[str, Lag]:
+def lags(runtime: Runtime, dag: Dag, nodes: Sequence[Node]) -> dict[str, NodeStatus]:
     """By unique id, those of `nodes` that are behind, parents first.
 
     A test is behind until it has passed, as it is now, on the latest build of its parents.
@@ -51,14 +51,16 @@ def lags(runtime: Runtime, dag: Dag, nodes: Sequence[Node]) -> dict[str, Lag]:
     # What is in or below a cycle has no order, so the broken are set aside first.
     above = dag.ancestors(wanted)
     faults = {key: fault for key in sorted(above) if (fault := dag.problem(dag.nodes[key]))}
-    found = {key: Lag(BROKEN, [fault.message]) for key, fault in faults.items()}
+    found = {key: NodeStatus(BROKEN, [fault.message]) for key, fault in faults.items()}
     blocked = dag.descendants(faults)
     for key in sorted((blocked & above) - faults.keys()):
         culprits = (dag.nodes[parent].label for parent in dag.parents(key) if parent in blocked)
-        found[key] = Lag(OUT_OF_DATE, [f"parent {name} cannot be built" for name in culprits])
+        found[key] = NodeStatus(
+            OUT_OF_DATE, [f"parent {name} cannot be built" for name in culprits]
+        )
     ancestry = Ancestry.of(runtime.inputs, (n for n in nodes if n.unique_id not in blocked))
 
-    def survey() -> dict[str, Lag]:
+    def survey() -> dict[str, NodeStatus]:
         with runtime.warehouse.connection() as connection:
             return _Survey(runtime, ancestry, existence(connection)).lags()
 
@@ -74,12 +76,12 @@ class _Survey:
         self._refreshes = bool(runtime.argument("full_refresh"))
         self._entries = BuiltRecord(runtime.inputs.root, self._target).read()
         self._signatures = signatures(ancestry)
-        self._lags: dict[str, Lag] = {}
+        self._lags: dict[str, NodeStatus] = {}
         # The number of the last command that changed each node's definition, and its rows.
         self._defined_in: dict[str, int] = {}
         self._filled_in: dict[str, int] = {}
 
-    def lags(self) -> dict[str, Lag]:
+    def lags(self) -> dict[str, NodeStatus]:
         for key, node in self._ancestry.nodes.items():
             entry = self._entries.get(record_key(node))
             self._note_builds(node, entry)
@@ -87,7 +89,7 @@ class _Survey:
                 self._lags[key] = lag
         return self._lags
 
-    def _note_builds(self, node: Node, entry: Entry | None) -> None:
+    def _note_builds(self, node: Node, entry: BuiltRelation | None) -> None:
         key, parents = node.unique_id, self._ancestry.parents[node.unique_id]
         defined_above = max((self._defined_in[parent] for parent in parents), default=0)
         filled_above = max((self._filled_in[parent] for parent in parents), default=0)
@@ -99,18 +101,18 @@ class _Survey:
             defined, filled = entry.defined_in, entry.built_in
         self._defined_in[key], self._filled_in[key] = defined, filled
 
-    def _lag(self, node: Node, entry: Entry | None) -> Lag | None:
+    def _lag(self, node: Node, entry: BuiltRelation | None) -> NodeStatus | None:
         if node.resource_type == SOURCE or (node.resource_type == MODEL and not node.raw_code):
             return None
         if node.is_ephemeral:
             above = list(self._from_parents(node, None))
-            return Lag(OUT_OF_DATE, above) if above else None
+            return NodeStatus(OUT_OF_DATE, above) if above else None
         if node.resource_type in REFERABLE and not self._exists(node.relation):
-            return Lag(UNBUILT, ["it is not in the warehouse"])
+            return NodeStatus(UNBUILT, ["it is not in the warehouse"])
         if entry is None:
-            return Lag(UNKNOWN, ["another tool or folder built it"])
+            return NodeStatus(UNKNOWN, ["another tool or folder built it"])
         if not entry.ingredients:
-            return Lag(EDITED, ["it was saved after another tool built it"])
+            return NodeStatus(EDITED, ["it was saved after another tool built it"])
         edits, others = self._edits(node, entry), list(self._from_parents(node, entry))
         if entry.doubt:
             others.append(entry.doubt)
@@ -118,13 +120,13 @@ class _Survey:
             others.append(f"it was built for the target {entry.target}")
         if edits or others:
             reasons = [*(f"{_spoken(node, name)} changed" for name in edits), *others]
-            return Lag(EDITED if edits else OUT_OF_DATE, reasons)
+            return NodeStatus(EDITED if edits else OUT_OF_DATE, reasons)
         if entry.keeps_older_rows:
             reason = "older rows predate an edit; use --full-refresh"
-            return Lag(PARTLY_OLD, [reason], reaches_children=self._refreshes)
+            return NodeStatus(PARTLY_OLD, [reason], reaches_children=self._refreshes)
         return None
 
-    def _edits(self, node: Node, entry: Entry) -> list[str]:
+    def _edits(self, node: Node, entry: BuiltRelation) -> list[str]:
         now, then = ingredients(node), entry.ingredients
         names = [name for name in now | then if now.get(name) != then.get(name)]
         if "sql" in names:  # what the new SQL began or ceased to use is part of that edit
@@ -132,7 +134,7 @@ class _Survey:
         used = changed_uses(self._ancestry.inputs, entry.uses)
         return list(dict.fromkeys([*map(plain_name, names), *used]))
 
-    def _from_parents(self, node: Node, entry: Entry | None) -> Iterator[str]:
+    def _from_parents(self, node: Node, entry: BuiltRelation | None) -> Iterator[str]:
         for key in self._ancestry.parents[node.unique_id]:
             parent, lag = self._ancestry.nodes[key], self._lags.get(key)
             name, now = parent.label, version(parent, self._signatures[key])
@@ -149,7 +151,7 @@ class _Survey:
                 yield f"parent {name} may have newer rows"
 
 
-def _is_live(node: Node, entry: Entry) -> bool:
+def _is_live(node: Node, entry: BuiltRelation) -> bool:
     """Whether it shows its parents' new rows with no build."""
     used = (name for names in entry.uses.values() for name in names)
     return node.materialized == "view" and _ASKING.isdisjoint(used)

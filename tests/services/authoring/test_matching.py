@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from sqlmagic_models.services.authoring.front_matter import Entry
+from sqlmagic_models.services.authoring.front_matter import YamlEntry
 from sqlmagic_models.services.authoring.list_matching import matching
 from sqlmagic_models.services.authoring.yaml_edits import dumped, edited
 
@@ -49,7 +49,7 @@ def test_rewording_every_column_of_front_matter_takes_linear_work():
         column = "  - name: c{0}\n    description: {1} {0}\n    data_tests:\n      - not_null\n"
         return "columns:\n" + "".join(column.format(n, word) for n in range(count))
 
-    save = Entry("f.yml", "models", "m").with_front_matter
+    save = YamlEntry("f.yml", "models", "m").with_front_matter
     small, large = (
         calls_made_by(save, save("", columns(n, "old")), columns(n, "new")) for n in (25, 100)
     )

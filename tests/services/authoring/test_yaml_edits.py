@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from sqlmagic_models import SqlmagicError
-from sqlmagic_models.services.authoring.front_matter import Entry, named
+from sqlmagic_models.services.authoring.front_matter import YamlEntry, named
 from sqlmagic_models.services.authoring.yaml_edits import edited, values_of
 
 WORDS = ["plain", "'single'", '"dou\\"ble"', "ünï 😀", "yes", "007", "'{{ doc(\"x\") }}'", ""]
@@ -69,7 +69,7 @@ def is_within(old, new):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_front_matter_changes_its_own_entry_and_no_other_byte(seed):
-    rng, entry = random.Random(seed), Entry("f.yml", "models", "m")
+    rng, entry = random.Random(seed), YamlEntry("f.yml", "models", "m")
     for _ in range(50):
         before, own, after = document(rng)
         text = before + own + after
@@ -124,19 +124,19 @@ def test_added_values_only_add_bytes_and_removed_ones_only_remove(seed):
     ],
 )
 def test_an_entry_is_added_to_any_file(text):
-    entry = Entry("f.yml", "models", "m")
+    entry = YamlEntry("f.yml", "models", "m")
     new = entry.with_front_matter(text, "description: x\n")
     assert entry.values(new) == {"name": "m", "description": "x"}
     assert is_within(text.replace(" []", ""), new)
-    other = Entry("f.yml", "models", "a")
+    other = YamlEntry("f.yml", "models", "a")
     assert other.values(new) == other.values(text)
 
 
 def test_an_edit_never_reaches_another_entry_through_an_anchor():
     text = "models:\n- name: a\n  meta: &shared {x: 1}\n- name: b\n  meta: *shared\n"
     with pytest.raises(SqlmagicError, match="anchor"):
-        Entry("f.yml", "models", "a").with_front_matter(text, "meta: &shared {x: 2}\n")
-    b = Entry("f.yml", "models", "b")
+        YamlEntry("f.yml", "models", "a").with_front_matter(text, "meta: &shared {x: 2}\n")
+    b = YamlEntry("f.yml", "models", "b")
     assert b.front_matter(text) == "meta:\n  x: 1\n"
     new = b.with_front_matter(text + "  # stays\n", "meta: {x: 2}\n")
     assert new == text.replace(" *shared", "\n    x: 2") + "  # stays\n"

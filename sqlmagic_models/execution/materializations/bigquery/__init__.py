@@ -9,9 +9,9 @@ from sqlmagic_models.execution.materializations.bigquery import (
     materialized_view,
     simple,
 )
-from sqlmagic_models.execution.materializations.build import Outcome
+from sqlmagic_models.execution.materializations.build import BuildResult
 
-MATERIALIZATIONS: Mapping[str, Callable[[Any], Outcome]] = {
+MATERIALIZATIONS: Mapping[str, Callable[[Any], BuildResult]] = {
     "view": simple.view,
     "table": simple.table,
     "incremental": incremental.materialize,

@@ -19,7 +19,7 @@ from sqlmagic_models.execution.materializations.bigquery.build import (
     BigQueryBuild,
     refusing_duplicates,
 )
-from sqlmagic_models.execution.materializations.build import Outcome
+from sqlmagic_models.execution.materializations.build import BuildResult
 from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.sql import sql_text
 
@@ -36,7 +36,7 @@ class _Batch:
     copyable: Relation | None = None
 
 
-def materialize(build: BigQueryBuild) -> Outcome:
+def materialize(build: BigQueryBuild) -> BuildResult:
     strategy, partitioning = incremental.strategy_of(build, _OURS), build.layout.partitioning
     strategy = "merge" if strategy == "default" else strategy
     if strategy == "insert_overwrite" and not partitioning:
@@ -51,11 +51,11 @@ def materialize(build: BigQueryBuild) -> Outcome:
             return _first_build(build, strategy)
         with build.nestable(build.compiled.query) as query:
             if partitioning and strategy == "insert_overwrite":
-                return Outcome("incremental", _overwrite(build, partitioning, query))
-            return Outcome("incremental", _by_strategy(build, strategy, query))
+                return BuildResult("incremental", _overwrite(build, partitioning, query))
+            return BuildResult("incremental", _by_strategy(build, strategy, query))
 
 
-def _first_build(build: BigQueryBuild, strategy: str) -> Outcome:
+def _first_build(build: BigQueryBuild, strategy: str) -> BuildResult:
     if strategy in ("append", "insert_overwrite") or not build.config["unique_key"]:
         return simple.table(build)
     key = incremental.key_of(build, build.connection.describe(build.compiled.query), is_first=True)
@@ -183,7 +183,7 @@ def _replace_rows(
     return build.run_macro("get_insert_overwrite_merge_sql", *arguments).rows_affected
 
 
-def _microbatch(build: BigQueryBuild) -> Outcome:
+def _microbatch(build: BigQueryBuild) -> BuildResult:
     """Each batch replaces its span of time in one statement, the oldest first."""
     by_ingestion = build.layout.by_ingestion
     if by_ingestion and by_ingestion.is_coarser_than(build.config.get("batch_size", "")):

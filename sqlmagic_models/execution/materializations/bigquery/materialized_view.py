@@ -9,7 +9,7 @@ from sqlmagic_models.core.relations import MATERIALIZED_VIEW
 from sqlmagic_models.dialects import BIGQUERY, layouts
 from sqlmagic_models.execution.materializations.bigquery import contracts, simple
 from sqlmagic_models.execution.materializations.bigquery.build import BigQueryBuild
-from sqlmagic_models.execution.materializations.build import Outcome
+from sqlmagic_models.execution.materializations.build import BuildResult
 from sqlmagic_models.execution.materializations.materialized_view import applies_change
 from sqlmagic_models.sql import sql_text
 
@@ -17,7 +17,7 @@ from sqlmagic_models.sql import sql_text
 _UNSET = {"labels": "[]", "enable_refresh": "true", "refresh_interval_minutes": "30"}
 
 
-def materialize(build: BigQueryBuild) -> Outcome:
+def materialize(build: BigQueryBuild) -> BuildResult:
     query, held = build.compiled.query, resource_of(build.existing)
     contracts.check(build, query)
     definition = (held.get("materializedView") or {}).get("query", "")
@@ -27,7 +27,7 @@ def materialize(build: BigQueryBuild) -> Outcome:
     if not (stands := stands and _refreshed(build, held)):
         build.define(MATERIALIZED_VIEW, "get_create_materialized_view_as_sql", query)
     simple.authorize(build)
-    return Outcome("materialized view refreshed" if stands else "materialized view")
+    return BuildResult("materialized view refreshed" if stands else "materialized view")
 
 
 def _refreshed(build: BigQueryBuild, held: Mapping[str, Any]) -> bool:

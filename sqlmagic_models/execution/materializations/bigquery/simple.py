@@ -6,17 +6,17 @@ from sqlmagic_models.dialects import layouts
 from sqlmagic_models.dialects.bigquery import BigQueryColumn
 from sqlmagic_models.execution.materializations.bigquery import contracts
 from sqlmagic_models.execution.materializations.bigquery.build import BigQueryBuild
-from sqlmagic_models.execution.materializations.build import Outcome
+from sqlmagic_models.execution.materializations.build import BuildResult
 from sqlmagic_models.execution.materializations.seed import seed_to_load
 from sqlmagic_models.parsing.configs import as_list
 
 
-def view(build: BigQueryBuild) -> Outcome:
+def view(build: BigQueryBuild) -> BuildResult:
     build.refuse_configs("enable_change_history")
     contracts.check(build, build.compiled.query)
     build.define(VIEW, "get_create_view_as_sql", build.compiled.query)
     authorize(build)
-    return Outcome("view")
+    return BuildResult("view")
 
 
 def authorize(build: BigQueryBuild) -> None:
@@ -25,31 +25,31 @@ def authorize(build: BigQueryBuild) -> None:
         build.scope.call("grant_access_to", build.node.relation, "view", None, dataset)
 
 
-def table(build: BigQueryBuild, query: str | None = None) -> Outcome:
+def table(build: BigQueryBuild, query: str | None = None) -> BuildResult:
     query = contracts.contracted(build, query or build.compiled.query)
     with build.replacing(TABLE) as relation:
         response = build.run_macro("get_create_table_as_sql", False, relation, query)
     contracts.add_keys(build)
-    return Outcome("table", response.rows_affected)
+    return BuildResult("table", response.rows_affected)
 
 
-def copy(build: BigQueryBuild) -> Outcome:
+def copy(build: BigQueryBuild) -> BuildResult:
     """The tables that the model names, one under another, by a free copy job."""
     if not (sources := list(map(build.scope.relation_of, build.node.references))):
         raise SqlmagicError("A copy needs a ref() or a source() to copy.")
-    manner = build.config.get("copy_materialization") or "table"
-    build.scope["adapter"].copy_table(sources, build.node.relation, manner)
+    compile_options = build.config.get("copy_materialization") or "table"
+    build.scope["adapter"].copy_table(sources, build.node.relation, compile_options)
     _set_options(build)
-    return Outcome("copy")
+    return BuildResult("copy")
 
 
-def seed(build: BigQueryBuild) -> Outcome:
+def seed(build: BigQueryBuild) -> BuildResult:
     read = seed_to_load(build.scope)
     columns = list(map(BigQueryColumn.from_description, read.names, read.types, strict=False))
     with build.replacing(TABLE) as relation:
         build.bigquery.load_table(relation, columns, read.rows)
     _set_options(build)
-    return Outcome("seed", read.rows.num_rows)
+    return BuildResult("seed", read.rows.num_rows)
 
 
 def _set_options(build: BigQueryBuild) -> None:
