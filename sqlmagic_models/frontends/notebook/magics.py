@@ -12,6 +12,7 @@ from IPython.core.magic import (
 from traitlets import Bool
 
 from sqlmagic_models.frontends.notebook.completion import register_completion
+from sqlmagic_models.frontends.notebook.value_use import LineMarker, ValueUse
 
 if TYPE_CHECKING:
     from sqlmagic_models.frontends.notebook.notebook_session import NotebookSession
@@ -31,6 +32,7 @@ class DbtMagics(Magics):
         earlier = shell.magics_manager.registry.get(type(self).__name__)
         self._opened: NotebookSession | None = getattr(earlier, "_opened", None)
         self.widgets = getattr(earlier, "widgets", self.widgets)
+        self._marker = LineMarker(shell)
         register_completion(shell, lambda: self._session().current_workspace())
 
     @line_cell_magic
@@ -38,7 +40,10 @@ class DbtMagics(Magics):
     @needs_local_scope
     def dbt(self, line: str, cell: str | None = None, local_ns: Any = None) -> Any:
         """Run a dbt verb, or as a cell a scratch query. See `%dbt --help`."""
-        return self._session().dbt(line, cell, local_ns or {})
+        line, value_use = self._marker.read(line)
+        value = self._session().dbt(line, cell, local_ns or {}, value_use)
+        # It has been shown already, and some settings make IPython show every statement's value.
+        return None if cell is None and value_use is ValueUse.DROPPED else value
 
     @line_cell_magic
     @no_var_expand

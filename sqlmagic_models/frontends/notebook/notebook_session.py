@@ -21,7 +21,7 @@ from sqlmagic_models.data.frames import to_frame
 from sqlmagic_models.frontends.notebook.magic_line import split_line, without_semicolon
 from sqlmagic_models.frontends.notebook.open_widgets import OpenWidgets
 from sqlmagic_models.frontends.notebook.outputs import output_for
-from sqlmagic_models.frontends.notebook.value_use import ValueUse, use_of_value
+from sqlmagic_models.frontends.notebook.value_use import ValueUse
 from sqlmagic_models.project import Project
 from sqlmagic_models.services.authoring.author import Seen
 from sqlmagic_models.services.authoring.destinations import KINDS
@@ -43,14 +43,15 @@ class NotebookSession:
     def current_workspace(self) -> Workspace:
         return self._current or self._workspace(find_root(None), {})
 
-    def dbt(self, line: str, cell: str | None, local_names: dict[str, Any]) -> Any:
+    def dbt(
+        self, line: str, cell: str | None, local_names: dict[str, Any], value_use: ValueUse
+    ) -> Any:
         with _reporting(in_cell=cell is not None):
             variables = ChainMap(local_names, self._shell.user_ns)  # a function's come first
             command = without_semicolon(line)
             words = split_line(command, variables)
             if cell is None:
                 verb, given = read_line(words, "%dbt")
-                value_use = use_of_value()
                 if command == line:
                     return self._perform(verb, given, variables, value_use)
                 value = self._perform(verb, given, variables, ValueUse.KEPT)

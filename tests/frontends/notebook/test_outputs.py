@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.support.kernel import Kernel
 from tests.support.shop import MARKUP, write_shop
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -145,6 +146,18 @@ def test_what_is_asked_for_is_shown_from_a_loop_or_a_function(shop, line):
     called = shop.run(f"def look():\n    %dbt {line}\nlook()")
     assert (len(looped.displays), len(called.displays)) == (2, 1)
     assert not shop.run(f"%dbt {line};").displays
+
+
+def test_the_cell_that_loads_the_extension_shows_each_outcome_once(duck):
+    write_shop(duck)
+    lines = (
+        "%load_ext sqlmagic_models\n%dbt seed\n%dbt ref rates\nkept = %dbt ls\n%dbt seed -s rates"
+    )
+    with Kernel(duck.root, load=False) as kernel:
+        cell = kernel.run(lines)
+        assert len(cell.displays) == 3 and 'class="dataframe"' not in cell.html
+        kernel.run("%config InteractiveShell.ast_node_interactivity = 'all'")
+        assert len(kernel.run("%dbt ref rates\n%dbt ref rates").displays) == 2
 
 
 def test_values_are_spelt_as_in_sql(shop):
