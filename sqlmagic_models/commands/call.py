@@ -27,9 +27,6 @@ from sqlmagic_models.parsing.packages import project_flag, root_setting
 from sqlmagic_models.parsing.profiles import current_target, passwords
 from sqlmagic_models.services.workspace import Workspace
 
-# The options that choose the target and the vars, which an invocation holds as fields too.
-CHOOSING = ("target", "profile", "profiles_dir", "vars")
-
 
 @dataclass(frozen=True)
 class Frontend:
@@ -69,9 +66,8 @@ class Call:
         Those that choose the target or the state must be set before either is first used.
         """
         invocation = self.inputs.invocation
-        if not same(merged := {**invocation.arguments, **arguments}, dict(invocation.arguments)):
-            chosen = {name: arguments[name] for name in CHOOSING if name in arguments}
-            self.inputs.begin(replace(invocation, arguments=merged, **chosen))
+        if not same((changed := replace(invocation, **arguments)).arguments, invocation.arguments):
+            self.inputs.begin(changed)
 
     def say(self, text: str, level: Level = "info") -> None:
         self.reporter.say(text, level)

@@ -107,7 +107,7 @@ def _refuse_semicolon(call: Call, compiled: Compiled) -> None:
 
 def _check_next_run(call: Call, node: Node) -> None:
     """A preview shows an incremental model whole, but the next run of a built one adds to it."""
-    if node.materialized != "incremental" or call.runtime.argument("full_refresh"):
+    if node.materialized != "incremental" or call.runtime.options.full_refresh:
         return
     if node.is_python and "is_incremental" not in node.raw_code:
         return

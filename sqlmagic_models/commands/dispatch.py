@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import fields
 from typing import Any
 
 from sqlmagic_models.commands import VERBS
@@ -97,13 +98,11 @@ def perform(
 
 def _run(verb: Verb, call: Call, environment: Environment) -> Outcome:
     workspace = call.workspace
-    chosen = {
-        name: call[name] for name in ("target", "profile", "profiles_dir") if workspace.has_project
-    }
     arguments = arguments_of(verb.name, call)
-    invocation = Invocation(
-        **chosen, vars=arguments["vars"], arguments=arguments, environment=environment
-    )
+    typed = {f.name: arguments[f.name] for f in fields(Invocation) if f.name in arguments}
+    if not workspace.has_project:
+        typed |= dict.fromkeys(("target", "profile", "profiles_dir"))
+    invocation = Invocation(**typed, declared=arguments, environment=environment)
     try:
         if workspace.has_project:
             _finish_killed_write(call)

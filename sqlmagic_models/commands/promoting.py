@@ -3,7 +3,6 @@
 import contextlib
 import posixpath
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -135,9 +134,7 @@ def _take_options_of(call: Call, scratch: NamedQuery) -> None:
     if not given:
         return
     merged = call.options["vars"] = (call["vars"] or {}) | given | own_vars(call)
-    invocation = call.inputs.invocation
-    arguments = {**invocation.arguments, "vars": merged}
-    call.inputs.begin(replace(invocation, vars=merged, arguments=arguments))
+    call.render_with(vars=merged)
     call.say(
         f"This takes the query's --vars: {', '.join(map(str, given))}. For the same rows later,"
         " give them to each command, or put them under `vars` in dbt_project.yml.",

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from sqlmagic_models.commands.call import CHOOSING, Call
+from sqlmagic_models.commands.call import Call
 from sqlmagic_models.core.environment import environment_secrets
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.events import Redactor
@@ -27,16 +27,20 @@ _EXACT_VARS = "vars_as_yaml"
 def as_recorded(call: Call) -> Invocation:
     """With the target by name, since the default may be another one by the time of a retry."""
     invocation, target = call.inputs.invocation, call.target
-    added: dict[str, Any] = {"target": target.name, "profile": target.profile_name}
     recorded = {name: _through_json(value) for name, value in invocation.vars.items()}
     exact = {
         name: _as_yaml(value)
         for name, value in invocation.vars.items()
         if repr(recorded[name]) != repr(value)
     }
-    added |= {_EXACT_VARS: exact} if exact else {}
-    added["vars"] = recorded
-    return replace(invocation, arguments={**invocation.arguments, **added})
+    declared = {**invocation.declared, _EXACT_VARS: exact} if exact else invocation.declared
+    return replace(
+        invocation,
+        target=target.name,
+        profile=target.profile_name,
+        vars=recorded,
+        declared=declared,
+    )
 
 
 def recorded_options(call: Call) -> dict[str, Any]:
@@ -54,9 +58,7 @@ def as_before(call: Call, before: Mapping[str, Any]) -> Invocation:
     """Another target would build elsewhere, so the last command's options beat a project's own."""
     kept = {name: before[name] for name in KEPT_OPTIONS if before.get(name)}
     kept["vars"] = _vars(call, before)
-    invocation = call.inputs.invocation
-    chosen = {name: kept.get(name, call[name]) for name in CHOOSING}
-    return replace(invocation, arguments={**invocation.arguments, **kept}, **chosen)
+    return replace(call.inputs.invocation, **kept)
 
 
 def _vars(call: Call, before: Mapping[str, Any]) -> dict[str, Any]:

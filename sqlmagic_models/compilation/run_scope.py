@@ -136,7 +136,7 @@ class RunScope(NodeScope):
         return replace(relation, stand_in=name)
 
     def _filter(self, parent: Node) -> str | None:
-        if self.runtime.argument("empty") and self.node.has_relation:
+        if self.runtime.options.empty and self.node.has_relation:
             return "false"
         event_time = parent.config.get("event_time")
         sample = self.runtime.sample if self.node.has_relation else None
@@ -162,7 +162,7 @@ class RunScope(NodeScope):
     @property
     def jinja_exceptions(self) -> Exceptions:
         usual = super().jinja_exceptions
-        is_strict = self.runtime.argument("warn_error")
+        is_strict = self.runtime.options.warn_error
         return Exceptions(usual.raise_compiler_error) if is_strict else usual
 
     @property

@@ -14,6 +14,7 @@ from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.events import Reporter
 from sqlmagic_models.core.nodes import REFERABLE, Node
 from sqlmagic_models.core.relations import Relation
+from sqlmagic_models.core.run_options import RunOptions
 from sqlmagic_models.graph.state_comparison import Artifacts
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.manifest import manifest
@@ -34,9 +35,9 @@ class Runtime:
     # By the path of a cell, the names that it may not print or loop over if they are undefined.
     strict: dict[str, Collection[str]] = field(default_factory=dict, kw_only=True)
 
-    def argument(self, name: str) -> Any:
-        """One of the command's options."""
-        return self.inputs.invocation.arguments.get(name)
+    @property
+    def options(self) -> RunOptions:
+        return self.inputs.invocation
 
     @contextmanager
     def connection(self, node: Node) -> Iterator[Connection]:
@@ -47,7 +48,7 @@ class Runtime:
 
     def label(self, connection: Connection, node: Node) -> None:
         label_queries(self.inputs, connection, node)
-        if self.argument("debug"):
+        if self.options.debug:
             connection.echo = lambda sql: self.reporter.say(f"On {node.unique_id}: {sql}", "debug")
 
     @contextmanager
@@ -75,23 +76,23 @@ class Runtime:
 
     @functools.cached_property
     def sample(self) -> tuple[datetime, datetime] | None:
-        written = self.argument("sample")
+        written = self.options.sample
         return sample_span(written, self.inputs.invocation.started_at) if written else None
 
     @functools.cached_property
     def state(self) -> Artifacts | None:
         """The run whose relations `--defer` and `clone` use."""
-        folder = self.argument("defer_state") or self.argument("state")
+        folder = self.options.defer_state or self.options.state
         return Artifacts(self.inputs.root / folder) if folder else None
 
     def relation(self, node: Node, connect: Connect) -> Relation:
         """Where to read a node: with `--defer`, in the other environment if this one lacks it."""
-        if not self.argument("defer") or node.resource_type not in REFERABLE:
+        if not self.options.defer or node.resource_type not in REFERABLE:
             return node.relation
         if self.state is None:
             raise SqlmagicError(NEEDS_STATE)
         elsewhere = self.state.relation(node)
-        favored = self.argument("favor_state") and node.unique_id not in self.selected
+        favored = self.options.favor_state and node.unique_id not in self.selected
         return (
             elsewhere
             if elsewhere and (favored or not connect().find(node.relation))

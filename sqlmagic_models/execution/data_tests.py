@@ -38,7 +38,7 @@ def run_test(compiled: Compiled) -> NodeResult:
         status, condition = FAIL, config["error_if"]
     elif should_warn:
         status, condition = (
-            FAIL if scope.runtime.argument("warn_error") else WARN,
+            FAIL if scope.runtime.options.warn_error else WARN,
             config["warn_if"],
         )
     else:

@@ -114,7 +114,7 @@ def _keeping_rows(build: Build) -> Iterator[None]:
     """Under --empty, what a hook deletes, to be loaded again or as gone from a parent, is lost."""
     scope, node, connection = build.scope, build.node, build.connection
     if not (
-        scope.runtime.argument("empty")
+        scope.runtime.options.empty
         and connection.capabilities.transactions
         and (node.config["pre-hook"] or node.config["post-hook"])
         and (scope.existing if node.resource_type == SNAPSHOT else scope.builds_incrementally())

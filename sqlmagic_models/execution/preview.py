@@ -70,7 +70,7 @@ def previewing[Value](
             _attempt, runtime, node, ancestry, inspected, use, rehearsal, builds, whole
         )
         try:
-            with runtime.warehouse.capped(runtime.argument("max_bytes")):
+            with runtime.warehouse.capped(runtime.options.max_bytes):
                 outcome = interruptibly(runtime.warehouse, attempt)
                 if not isinstance(outcome, _Plan):
                     return outcome

@@ -105,12 +105,12 @@ class Run:
         self, work: Callable[[Node], NodeResult], finish: Callable[[NodeResult], None]
     ) -> None:
         runtime = self.runtime
-        threads = runtime.argument("threads") or runtime.warehouse.target.threads
+        threads = runtime.options.threads or runtime.warehouse.target.threads
         Scheduler(self.nodes, self.waits, finish).run(
             functools.partial(self._attempt, work),
             runtime.warehouse,
             threads,
-            bool(runtime.argument("fail_fast")),
+            bool(runtime.options.fail_fast),
         )
 
     def _finish(self, result: NodeResult) -> None:

@@ -11,18 +11,14 @@ from typing import Any
 
 from sqlmagic_models.core.environment import Environment
 from sqlmagic_models.core.memo import Memo, observed
+from sqlmagic_models.core.run_options import RunOptions
 from sqlmagic_models.parsing.files import Files
 
 
-@dataclass(frozen=True)
-class Invocation:
-    """One command, as far as templates and parsing can see it."""
+@dataclass(frozen=True, kw_only=True)
+class Invocation(RunOptions):
+    """One command as templates and parsing see it: its options, and when and where it runs."""
 
-    target: str | None = None
-    profile: str | None = None
-    profiles_dir: str | None = None
-    vars: Mapping[str, Any] = field(default_factory=dict)
-    arguments: Mapping[str, Any] = field(default_factory=dict)
     environment: Environment = field(default_factory=Environment)
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))

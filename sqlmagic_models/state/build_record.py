@@ -250,10 +250,10 @@ class BuildLog:
         number: int,
     ) -> BuiltRelation:
         runtime, key = self._runtime, node.unique_id
-        cuts = ("empty", "sample") if node.resource_type != SEED else ()
-        partial = next(filter(runtime.argument, cuts), None)
-        option = partial or ("defer" if parents and runtime.argument("defer") else None)
-        if node.config.get("batch_size") and runtime.argument("event_time_start"):
+        cut = "empty" if runtime.options.empty else "sample" if runtime.options.sample else None
+        partial = cut if node.resource_type != SEED else None
+        option = partial or ("defer" if parents and runtime.options.defer else None)
+        if node.config.get("batch_size") and runtime.options.event_time_start:
             option = option or "event-time-start"
         used = self._used.get(key, set())
         if before and key in self._incremental:  # its first build took other branches
@@ -267,7 +267,7 @@ class BuildLog:
             built_in=number,
             defined_in=number,
             doubt=f"it was built with --{option}" if option else "",
-            command=runtime.argument("which") or "",
+            command=runtime.options.which,
         )
         if before is None:
             return entry

@@ -81,7 +81,7 @@ class Build:
 
     def unless_empty(self, query: str) -> str:
         """For a table that keeps its rows. Even with no rows to read, `count(*)` gives one."""
-        if not self.scope.runtime.argument("empty"):
+        if not self.scope.runtime.options.empty:
             return query
         return f"select * from {enclosed(query)} as sqlmagic_rows where false"
 

@@ -167,7 +167,7 @@ def batches(build: Build, continues: bool) -> Iterator[Microbatch]:
             if is_repeated
             else f"({within(event_time, window)}) is not true"
         )
-        yield Microbatch(compiled, span, None if runtime.argument("empty") else lost)
+        yield Microbatch(compiled, span, None if runtime.options.empty else lost)
 
 
 def refuse_lost_rows(build: Build, rows: Relation, lost: str | None) -> None:
@@ -236,7 +236,7 @@ def _apply_window(build: Build, table: Relation, batch: Microbatch, exists: bool
         refuse_lost_rows(build, table, lost)
         _check_first_keys(build, table, strategy)
         return rows
-    if strategy == "append" and not build.scope.runtime.argument("empty"):
+    if strategy == "append" and not build.scope.runtime.options.empty:
         refuse_second_copies(build, table, batch.span, build.dialect.subquery(query))
         build.before_deleting(table)
         build.run_macro("get_delete_sql", table, batch.span, predicates(build))

@@ -30,7 +30,7 @@ def batch_windows(config: Mapping[str, Any], runtime: Runtime, continues: bool) 
     if config["batch_size"] not in _SIZES:
         raise SqlmagicError(f"`batch_size` is one of {', '.join(_SIZES)}.")
     step, fixed = _SIZES[config["batch_size"]]
-    first, last = runtime.argument("event_time_start"), runtime.argument("event_time_end")
+    first, last = runtime.options.event_time_start, runtime.options.event_time_end
     if bool(first) != bool(last):
         raise SqlmagicError("Give both --event-time-start and --event-time-end, or neither.")
     end = moment(last) if last else runtime.inputs.invocation.started_at

@@ -126,7 +126,7 @@ class _History:
         same_key = self.key.join(_OLD, _NEW, null_free)
         now = self._now(meta[self.valid_from])
         # Rows that --empty or --sample leave out only seem deleted.
-        is_partial = build.scope.runtime.argument("empty") or build.scope.runtime.sample
+        is_partial = build.scope.runtime.options.empty or build.scope.runtime.sample
         with build.together():
             counts = [self._record_changes(written, same_key, row_changed, now)]
             if self.hard_deletes != "ignore" and not is_partial:

@@ -34,12 +34,12 @@ def estimates(runtime: Runtime, nodes: Sequence[Node]) -> list[NodeResult]:
         except SqlmagicError as error:
             return NodeResult(node, ERROR, runtime.reporter.redact(str(error)))
 
-    with warehouse.capped(runtime.argument("max_bytes")):
+    with warehouse.capped(runtime.options.max_bytes):
         Scheduler(
             nodes,
             {node.unique_id: set() for node in nodes},
             lambda result: results.update({result.node.unique_id: result}),
-        ).run(attempt, warehouse, runtime.argument("threads") or warehouse.target.threads, False)
+        ).run(attempt, warehouse, runtime.options.threads or warehouse.target.threads, False)
     return [results[node.unique_id] for node in nodes]
 
 

@@ -73,7 +73,7 @@ class _Survey:
         self, runtime: Runtime, ancestry: Ancestry, exists: Callable[[Relation], bool]
     ) -> None:
         self._ancestry, self._exists, self._target = ancestry, exists, runtime.warehouse.target
-        self._refreshes = bool(runtime.argument("full_refresh"))
+        self._refreshes = runtime.options.full_refresh
         self._entries = BuiltRecord(runtime.inputs.root, self._target).read()
         self._signatures = signatures(ancestry)
         self._lags: dict[str, NodeStatus] = {}

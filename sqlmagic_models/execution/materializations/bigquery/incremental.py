@@ -214,7 +214,7 @@ def _microbatch(build: BigQueryBuild) -> BuildResult:
 
 
 def _replace_span(build: BigQueryBuild, table: Relation, batch: _Batch, span: str) -> int | None:
-    if build.scope.runtime.argument("empty"):
+    if build.scope.runtime.options.empty:
         return 0
     if by_ingestion := build.layout.by_ingestion:
         span = span.replace(f"({by_ingestion.field})", f"({INGESTION_TIME})")
