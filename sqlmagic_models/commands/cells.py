@@ -30,7 +30,7 @@ from sqlmagic_models.commands.previews import (
 from sqlmagic_models.commands.reading import WRITE
 from sqlmagic_models.core.errors import Place, SqlmagicError
 from sqlmagic_models.core.nodes import ANALYSIS, CELL, MODEL
-from sqlmagic_models.parsing.files import decode
+from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.properties import entries_named

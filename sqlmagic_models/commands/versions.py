@@ -22,7 +22,7 @@ from sqlmagic_models.commands.outcomes import Listing, Loaded, Outcome
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.nodes import MODEL
 from sqlmagic_models.core.storage import STATE_FOLDER, read_editable
-from sqlmagic_models.parsing.files import decode
+from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.references import referable
 from sqlmagic_models.services.authoring.batches import Batch

@@ -18,7 +18,7 @@ from sqlmagic_models.core.run_options import RunOptions
 from sqlmagic_models.graph.state_comparison import Artifacts
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.manifest import manifest
-from sqlmagic_models.parsing.manifest_sections import members, other_sections
+from sqlmagic_models.parsing.manifest_sections import node_sections, other_sections
 from sqlmagic_models.warehouses import Connection, Warehouse
 
 NEEDS_STATE = "--state or --defer-state must name the folder of another run's manifest.json."
@@ -71,7 +71,7 @@ class Runtime:
         project = manifest(self.inputs)
         return copy.deepcopy(other_sections(project)) | {
             name: {key: copy.deepcopy(member.described()) for key, member in found.items()}
-            for name, found in members(project).items()
+            for name, found in node_sections(project).items()
         }
 
     @functools.cached_property

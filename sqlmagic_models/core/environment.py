@@ -9,21 +9,22 @@ from pathlib import Path
 from sqlmagic_models.core.errors import Place, SqlmagicError
 
 SECRET_PREFIX = "DBT_ENV_SECRET"
-# A secret stays masked for as long as the process lives, since an output can be shown long after
-# the command that read the file.
+# A secret stays masked for as long as the process lives, because a notebook can show an output long
+# after the command that read the `.env` file.
 _secrets_from_files: set[str] = set()
 
 
 @dataclass(frozen=True)
 class Environment:
-    """`os.environ` is never changed, so one project's `.env` cannot reach another in a kernel."""
+    """The variables of one project. `os.environ` is never changed, so one project's `.env` cannot
+    affect another project in the same kernel."""
 
     dotenv: Path | None = None
     from_dotenv: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
     def nearest(cls, *folders: Path) -> Environment:
-        """With the first `.env` file that lies in one of these folders or above it."""
+        """Load the first `.env` file that is found in one of these folders or above it."""
         paths = (above / ".env" for folder in folders for above in (folder, *folder.parents))
         if (path := next(filter(os.path.isfile, paths), None)) is None:
             return cls()

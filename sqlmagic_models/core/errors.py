@@ -29,7 +29,7 @@ class Place:
 
 
 class SqlmagicError(Exception):
-    """Anything that the user can mend. `places` runs from the fault out to its callers."""
+    """An error that the user can fix. `places` starts at the fault, and goes on to its callers."""
 
     exit_code = 2
 
@@ -47,7 +47,7 @@ class SqlmagicError(Exception):
         return "\n".join([self.message, *where, *filter(None, [self.hint])])
 
     def at(self, *places: Place) -> Self:
-        """A copy that also names `places`. Errors are cached, so they are never changed."""
+        """Return a copy with `places` added. Errors are cached, so the original must not change."""
         return self.changed(places=(*self.places, *places))
 
     def reworded(self, reword: Callable[[str], str]) -> Self:
@@ -72,7 +72,7 @@ class NodesFailedError(SqlmagicError):
 
 
 class WarehouseError(SqlmagicError):
-    """The warehouse rejected `sql`; `line` is the line of it that the warehouse blames."""
+    """The warehouse rejected `sql`. `line` is the line of `sql` at which it reported the error."""
 
     def __init__(
         self, message: str, *, sql: str = "", line: int | None = None, hint: str = ""
@@ -94,7 +94,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A hint that lists the known names nearest to `name`, or nothing."""
+    """Return a "Did you mean" hint with the known names nearest to `name`, or an empty string."""
     by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}
     near = difflib.get_close_matches(name.casefold(), by_folded, n=3)
     return f"Did you mean {' or '.join(repr(by_folded[n]) for n in near)}?" if near else ""

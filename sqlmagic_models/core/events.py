@@ -1,4 +1,4 @@
-"""How the engine tells a door what is going on. Secrets are removed here."""
+"""The events that tell a frontend what the engine is doing, and the masking of secrets in them."""
 
 import json
 import re
@@ -18,7 +18,7 @@ from sqlmagic_models.core.yaml_text import load_yaml
 
 _MASK = "*****"
 _SHORT_SECRET = 8
-# A shorter number is in every artifact anyway, as a count or a version.
+# Shorter numbers are not masked, since every artifact holds them anyway as counts or versions.
 _SHORTEST_SECRET_NUMBER = 4
 _JSON_STRING_OR_NUMBER = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*')
 _LIKE_A_NUMBER = re.compile(r"\s*[-+]?\.?\d[\w.:+-]*\s*")
@@ -37,7 +37,7 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class RunPlanned:
-    """Comes before a run that builds or tests nodes of this project."""
+    """This is emitted before any run that builds or tests nodes of the project."""
 
     manifest: Manifest
 
@@ -68,6 +68,8 @@ Listener = Callable[[Event], None]
 
 
 class Redactor:
+    """Replaces secrets with asterisks."""
+
     def __init__(self, secrets: Iterable[str]) -> None:
         written = set(filter(str.strip, secrets))
         self._numbers = {number for secret in written for number in _as_numbers(secret)}
@@ -89,7 +91,7 @@ class Redactor:
         return self._pattern.sub(_MASK, text) if self._pattern else text
 
     def in_json(self, content: bytes) -> bytes:
-        """A value at a time, so that a secret such as `0` cannot break the JSON around it."""
+        """Mask each JSON value separately, so that a secret such as `0` cannot break the syntax."""
         if not any(to_json(secret)[1:-1] in content for secret in self._secrets):
             return content
 
@@ -100,7 +102,7 @@ class Redactor:
         return _JSON_STRING_OR_NUMBER.sub(mask, content)
 
     def within(self, value: object) -> object:
-        """In each key, text and number of a structure."""
+        """Mask every key, string and number of a nested value."""
         if isinstance(value, dict):
             return {self.within(key): self.within(each) for key, each in value.items()}
         if isinstance(value, list | tuple):
@@ -111,7 +113,7 @@ class Redactor:
 
 
 def _as_numbers(secret: str) -> set[str]:
-    """How the secret is spelled once YAML or a filter has read it, as `0042.50` becomes `42.5`."""
+    """Return the spellings that a secret has once it is read as a number: `0042.50` is `42.5`."""
     numbers: list[object] = []
     if _LIKE_A_NUMBER.fullmatch(secret):
         for read in (int, float, lambda text: load_yaml(text, "a secret")):
@@ -122,7 +124,10 @@ def _as_numbers(secret: str) -> set[str]:
 
 
 def masked(text: str) -> str:
-    """For text that goes to no reporter. No template can read a password, so it holds none."""
+    """Mask the environment's secrets in text that does not pass through a `Reporter`.
+
+    The profile's passwords need no masking here, because no template can read them.
+    """
     return Redactor(environment_secrets())(text)
 
 

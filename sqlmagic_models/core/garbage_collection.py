@@ -10,7 +10,7 @@ _MANY_OBJECTS = 100_000
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For the length of one command. A long build still collects, but seldom."""
+    """Make collections rare while one command runs. A long build still collects now and then."""
     before = gc.get_threshold()
     if not 0 < before[0] < _NEW_OBJECTS_PER_COLLECTION:  # Another command has paused it already.
         yield

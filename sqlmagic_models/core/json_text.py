@@ -1,4 +1,4 @@
-"""Values to JSON, as dbt's artifacts spell them."""
+"""Writes values as JSON, in the form that dbt's artifacts use."""
 
 import orjson
 
@@ -13,7 +13,7 @@ def to_json(value: object) -> bytes:
 
 
 def _writable(value: object) -> object:
-    """YAML and Jinja can make integers past 64 bits, keys of any type and broken Unicode."""
+    """Convert what orjson refuses: integers past 64 bits, unusual keys and invalid Unicode."""
     if isinstance(value, dict):
         return {_key(key): _writable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

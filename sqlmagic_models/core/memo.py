@@ -1,8 +1,8 @@
-"""Memoised functions that know what they read, and run again only when one of those reads differs.
+"""A cache of function calls, in which a call runs again only when something it read has changed.
 
-An `observed` function looks at the outside world, and is asked again after each `refresh`. A
-`memoised` function may only read its arguments and other functions of these two kinds. Nothing
-here knows about dbt, so there is no invalidation rule to get wrong.
+An `observed` function looks at the outside world, and is called again after each `refresh`. A
+`memoised` function may only read its arguments and other functions of these two kinds. Dependencies
+are recorded as the functions run, so nobody has to write invalidation rules.
 """
 
 import functools
@@ -12,12 +12,12 @@ from typing import Any, Concatenate, NamedTuple, Protocol
 
 from sqlmagic_models.core.errors import SqlmagicError
 
-# The function, the owner of the table, then the other arguments.
+# A key holds the function, the object that owns the memo, and then the other arguments.
 Key = tuple[Any, ...]
 
 
 class _Cell:
-    """One call. Its times are ticks of the memo's clock, and 0 is never."""
+    """The cached outcome of one call. Times are ticks of the memo's clock, and 0 means never."""
 
     __slots__ = ("changed", "checked", "failed", "key", "readers", "reads", "settled", "value")
 
@@ -29,13 +29,13 @@ class _Cell:
         self.failed = failed
         self.changed = changed  # when the outcome last differed from the one before
         self.settled = settled  # when the function last ran to its end
-        self.checked = 0  # the refresh since which the outcome is known to hold
-        self.reads: tuple[_Cell, ...] = ()  # in the order read
+        self.checked = 0  # the last refresh at which the outcome was known to be valid
+        self.reads: tuple[_Cell, ...] = ()  # the calls that this one made, in order
         self.readers = 0
 
 
-class Snapshot(NamedTuple):
-    """Cells as plain lists, in which a cell is known by its position."""
+class MemoDump(NamedTuple):
+    """The cached calls as parallel lists, ready to pickle. `reads` holds positions in them."""
 
     keys: list[Key]
     values: list[Any]
@@ -52,7 +52,7 @@ class Memo:
         self._running: list[dict[_Cell, None]] = []
         self._lock = threading.RLock()
         self._clock = self._refreshed = 1
-        # How often a memoised function has had to run.
+        # This counts the times that a memoised function has had to run.
         self.misses = 0
 
     def __len__(self) -> int:
@@ -72,27 +72,27 @@ class Memo:
             return cell.value
 
     def refresh(self) -> None:
-        """Each observation is made again when it is next needed."""
+        """Make every `observed` function run again the next time that it is needed."""
         with self._lock:
             self._clock = self._refreshed = self._clock + 1
 
-    def snapshot(self, wanted: Callable[[Key], bool], sealed: Iterable[Key]) -> Snapshot:
-        """The wanted cells that have been used, and all that they read.
+    def dump(self, wanted: Callable[[Key], bool], sealed: Iterable[Key]) -> MemoDump:
+        """Export the `wanted` calls that have been used, and every call that they read.
 
-        Those in `sealed` come without what they read, and so will run again.
+        Calls in `sealed` are exported without their reads, so they run again after a restore.
         """
         with self._lock:
             cells = [c for c in self._cells.values() if c.checked and c.reads and wanted(c.key)]
             numbers = {cell: number for number, cell in enumerate(cells)}
             seals, reads = set(map(self._cells.get, sealed)), []
-            for cell in cells:  # it grows as we go
+            for cell in cells:  # The loop appends to this list.
                 own = []
                 for read in () if cell in seals else cell.reads:
                     own.append(number := numbers.setdefault(read, len(cells)))
                     if number == len(cells):
                         cells.append(read)
                 reads.append(own)
-            return Snapshot(
+            return MemoDump(
                 [cell.key for cell in cells],
                 [cell.value for cell in cells],
                 [cell.failed for cell in cells],
@@ -102,17 +102,17 @@ class Memo:
                 self._clock,
             )
 
-    def restore(self, snapshot: Snapshot) -> None:
-        """Take the place of all that is known."""
-        cells = list(map(_Cell, *snapshot[:5], strict=False))
-        for cell, numbers in zip(cells, snapshot.reads, strict=True):
+    def restore(self, dump: MemoDump) -> None:
+        """Replace the whole cache with the calls in `dump`."""
+        cells = list(map(_Cell, *dump[:5], strict=False))
+        for cell, numbers in zip(cells, dump.reads, strict=True):
             cell.reads = tuple(map(cells.__getitem__, numbers))
             for read in cell.reads:
                 read.readers += 1
         with self._lock:
-            self._clock = max(self._clock, snapshot.clock)
+            self._clock = max(self._clock, dump.clock)
             self.refresh()
-            self._cells = dict(zip(snapshot.keys, cells, strict=True))
+            self._cells = dict(zip(dump.keys, cells, strict=True))
 
     def _check(self, cell: _Cell) -> None:
         refreshed = self._refreshed
@@ -121,7 +121,8 @@ class Memo:
         elif not cell.settled:
             self._run(cell)
         else:
-            # In order: a later read may only make sense while the earlier ones hold.
+            # Check the reads in order, since a later one may be valid only if the earlier ones are
+            # unchanged.
             for read in cell.reads:
                 if read.checked != refreshed:
                     self._check(read)
@@ -142,7 +143,7 @@ class Memo:
             self._relink(cell, tuple(reads))
 
     def _settle(self, cell: _Cell) -> None:
-        """Call the cell's function. A failure is an outcome like any other."""
+        """Call the function, and cache its value or its error."""
         try:
             value, failed = cell.key[0].__wrapped__(*cell.key[1:]), False
         except SqlmagicError as error:
@@ -153,7 +154,7 @@ class Memo:
         cell.settled = self._clock
 
     def _relink(self, cell: _Cell, reads: tuple[_Cell, ...]) -> None:
-        """A cell is forgotten when its last reader no longer reads it."""
+        """Record the cell's new reads, and drop any call that nothing reads any more."""
         for read in reads:
             read.readers += 1
         before, cell.reads = cell.reads, reads
@@ -166,7 +167,7 @@ class Memo:
 
 
 def same(a: Any, b: Any) -> bool:
-    """Equality as a template sees it: `1`, `True` and `1.0` differ, and so do orders."""
+    """Compare as strictly as a template can: `1`, `True` and `1.0` differ, and key order counts."""
     if a is b:
         return True
     if type(a) is not type(b):
@@ -191,13 +192,15 @@ class _HasMemo(Protocol):
 def memoised[Owner: _HasMemo, **Arguments, Result](
     function: Callable[Concatenate[Owner, Arguments], Result],
 ) -> Callable[Concatenate[Owner, Arguments], Result]:
-    """The first argument holds the table. The rest are positional and hashable."""
+    """Cache a function in the `memo` of its first argument. Arguments must be positional and
+    hashable."""
     return _through_memo(function, observes=False)
 
 
 def observed[Owner: _HasMemo, **Arguments, Result](
     function: Callable[Concatenate[Owner, Arguments], Result],
 ) -> Callable[Concatenate[Owner, Arguments], Result]:
+    """Cache a function that looks at the outside world, until the next `refresh`."""
     return _through_memo(function, observes=True)
 
 

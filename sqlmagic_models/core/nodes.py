@@ -1,4 +1,4 @@
-"""What a project consists of, once parsed. Values are shared by the cache: never change one."""
+"""The nodes of a parsed project. The cache shares these values, so never change one in place."""
 
 import functools
 import graphlib
@@ -27,7 +27,7 @@ SAVED_QUERY = "saved_query"
 
 REFERABLE = (MODEL, SEED, SNAPSHOT)
 SEMANTIC = (METRIC, SEMANTIC_MODEL, SAVED_QUERY)
-# Of dbt's manifest. Every other kind is under `nodes`.
+# These resource types have their own section in dbt's manifest. The others are under `nodes`.
 OWN_SECTIONS = {
     SOURCE: "sources",
     EXPOSURE: "exposures",
@@ -37,18 +37,21 @@ OWN_SECTIONS = {
     SAVED_QUERY: "saved_queries",
 }
 NODE_SECTIONS = ("nodes", *OWN_SECTIONS.values())
-# The place of text that is in a cell or an argument, not in a file.
+# Errors show this in place of a path when the text came from a cell or an argument.
 CELL = "the given text"
-# These configs change nothing in the rows that a node holds.
+# These configs do not affect a node's rows, so they are left out of its fingerprint.
 _COSMETIC = frozenset({"tags", "meta", "docs", "group", "access", "persist_docs", "grants"})
-# Unless a template reads them, as in `config.get('meta')` or `model.description`.
+# A template can read such fields, as in `config.get('meta')`, and then they do affect the rows.
 _OWN_FIELD = re.compile(
     r"(?:model|config)[.\[][^\n}]{0,40}?\b(meta|tags|description|columns|group|access)"
 )
 
 
 def own_fields_read(template: str) -> list[str]:
-    """Found in the text, since parsing does not take every branch, nor run Python."""
+    """Find the fields of its own node that a template reads, such as `meta`.
+
+    This searches the text, because parsing does not take every branch and does not run Python.
+    """
     return _OWN_FIELD.findall(template)
 
 
@@ -80,40 +83,42 @@ class Node:
     name: str
     package: str
     fqn: tuple[str, ...]
-    file: str  # from the root project's folder
-    original_file_path: str = ""  # from its package's folder
-    path: str = ""  # from its resource folder, such as models/
+    file: str  # relative to the root project's folder
+    original_file_path: str = ""  # relative to its package's folder
+    path: str = ""  # relative to its resource folder, such as models/
     relation: Relation = field(default_factory=Relation)
     config: dict[str, Any] = field(default_factory=dict)
-    # The configs that are set, as written, so that another target is no change of state.
+    # This is dbt's `unrendered_config`. `state:modified` compares it, so that switching targets is
+    # not a change.
     written_config: dict[str, Any] = field(default_factory=dict)
     tags: tuple[str, ...] = ()
     raw_code: str = ""
     first_line: int = 1
     checksum: str = ""
-    # A digest of each macro, var and environment variable that parsing it used. With no digest,
-    # each field of its own that those macros read.
+    # This holds a digest of each macro, var and environment variable that parsing used. The node's
+    # own fields that those macros read are listed too, with an empty digest.
     uses: dict[str, str] = field(default_factory=dict)
     references: tuple[Ref | SourceRef, ...] = ()
     macros: tuple[str, ...] = ()
     properties: dict[str, Any] = field(default_factory=dict)
     properties_file: str | None = None
-    # Leads to the node in `file`, if that is YAML. Lines are found only to report an error.
+    # These keys lead to the node in a YAML `file`. Its line is looked up only to report an error.
     yaml_keys: tuple[str, ...] = ()
     test: GenericTest | None = None
     version: Any = None
     problem: SqlmagicError | None = None
 
     def changed(self, **fields: Any) -> Node:
-        """As `dataclasses.replace`, in a tenth of the time."""
+        """Return a copy with these fields changed. This is ten times as fast as
+        `dataclasses.replace`."""
         other = object.__new__(Node)
         vars(other).update(vars(self), **fields)
-        vars(other).pop("ingredients", None)
+        vars(other).pop("fingerprint_parts", None)
         return other
 
     @functools.cached_property
-    def ingredients(self) -> dict[str, str]:
-        """A digest of each thing that decides the node's own result, such as `var start`."""
+    def fingerprint_parts(self) -> dict[str, str]:
+        """A digest of each thing that decides the node's result, by a name such as `var start`."""
         if self.resource_type in (SOURCE, EXPOSURE, UNIT_TEST, *SEMANTIC):
             return {}
         effective = {key: value for key, value in self.config.items() if key not in _COSMETIC}
@@ -127,7 +132,7 @@ class Node:
     def fingerprint(self) -> str:
         if self.resource_type == SOURCE:
             return digest(str(self.relation))
-        return digest(self.ingredients) if self.ingredients else ""
+        return digest(self.fingerprint_parts) if self.fingerprint_parts else ""
 
     @property
     def materialized(self) -> str:
@@ -174,7 +179,7 @@ class Node:
 
 
 class Links(NamedTuple):
-    """A node's parents, or what keeps it from having them."""
+    """A node's parents, and the error that prevented finding any of them."""
 
     parents: tuple[Node, ...] = ()
     problem: SqlmagicError | None = None
@@ -188,16 +193,16 @@ class Manifest:
     nodes: dict[str, Node]
     parents: dict[str, tuple[str, ...]]
     disabled: tuple[Node, ...]
-    # Tests of a node that is disabled or absent, with the parents that they do have.
+    # These are the tests of disabled or missing nodes, each with those of its parents that exist.
     idle_tests: tuple[tuple[Node, tuple[str, ...]], ...]
     groups: dict[str, dict[str, Any]]
-    # Faults of files that no single node owns, such as YAML that does not load.
+    # These errors belong to no single node, such as that of a YAML file that does not load.
     problems: tuple[SqlmagicError, ...]
     warnings: tuple[str, ...]
 
 
 def parents_first(nodes: Mapping[str, Node], parents: Mapping[str, Iterable[str]]) -> list[str]:
-    """The unique ids in an order to build them in. Raises if they form a cycle."""
+    """Return the unique ids in build order. A cycle raises an error."""
     try:
         return list(graphlib.TopologicalSorter(parents).static_order())
     except graphlib.CycleError as error:

@@ -19,7 +19,7 @@ def quote(name: str) -> str:
 
 
 def scratch_name() -> str:
-    """A name for a short-lived relation, which nothing else can have."""
+    """Return a unique name for a temporary relation."""
     return f"sqlmagic_{uuid.uuid4().hex}"
 
 
@@ -50,7 +50,8 @@ class Relation:
     type: str | None = None
     quote_policy: Policy = Policy()
     include_policy: Policy = Policy()
-    # SQL that stands in for the name: a file to read, or a filtered subquery.
+    # This SQL is printed in place of the name. It reads an external file, or is a filtered
+    # subquery.
     stand_in: str | None = None
 
     Table: ClassVar[str] = TABLE
@@ -85,11 +86,7 @@ class Relation:
     def matches(
         self, database: str | None = None, schema: str | None = None, identifier: str | None = None
     ) -> bool:
-        pairs = zip(
-            (database, schema, identifier),
-            (self.database, self.schema, self.identifier),
-            strict=True,
-        )
+        pairs = zip((database, schema, identifier), self.path.values(), strict=True)
         return all(wanted is None or wanted == own for wanted, own in pairs)
 
     def information_schema(self, view_name: str | None = None) -> Relation:
@@ -243,7 +240,7 @@ class Column:
 
     @property
     def data_type(self) -> str:
-        """The whole type, fit for DDL."""
+        """The type with its size, as DDL needs it."""
         if self.char_size is not None:
             return f"{self.dtype}({self.char_size})"
         if self.is_numeric():

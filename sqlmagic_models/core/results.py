@@ -29,7 +29,7 @@ class NodeResult:
     seconds: float = 0.0
     thread: str = "main"
     target: str = ""
-    # What only some kinds of node report: a source's age, a model's batches.
+    # This holds what only some nodes report, such as a source's age or a model's batches.
     details: dict[str, Any] = field(default_factory=dict)
 
     @property

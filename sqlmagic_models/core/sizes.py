@@ -7,7 +7,7 @@ _WRITTEN = re.compile(r"(\d{1,20}(?:\.\d+)?) ?(?:([KMGTP])I?)?B?")
 
 
 def parse_size(written: object) -> int | None:
-    """None unless it is a number of bytes, or the like of `50GB`."""
+    """Read a number of bytes or a size such as `50GB`. Anything else gives None."""
     if not (size := _WRITTEN.fullmatch(str(written).strip().upper())):
         return None
     power = _UNITS.index(f"{size[2] or ''}B")

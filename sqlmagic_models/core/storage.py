@@ -1,4 +1,4 @@
-"""Writing to disk without ever leaving half a file, and our own folder in a project."""
+"""Atomic file writes, and access to the project's `.sqlmagic/` folder."""
 
 import functools
 import json
@@ -14,7 +14,7 @@ from sqlmagic_models.core.errors import Place, SqlmagicError
 
 STATE_FOLDER = ".sqlmagic"
 LEDGER_FOLDER = ".sqlmagic-ledger"
-# Raise it with any change that an earlier release would misread. docs/state.md describes it.
+# Raise this number with any change that an earlier release would misread. See docs/state.md.
 STATE_FORMAT = 1
 MAX_TEXT_BYTES = 32 * 2**20
 MAX_SEED_BYTES = 256 * 2**20
@@ -23,14 +23,14 @@ _DRAFT = ".sqlmagic-{}.tmp"
 
 
 def inside(root: Path, path: str | Path) -> Path:
-    """`path` with links followed, provided that it lies below `root`."""
+    """Resolve the links in `path`, and raise an error unless the result is inside `root`."""
     try:
         resolved = Path(os.path.realpath(root / path))
     except ValueError, TypeError:  # it comes from YAML or a record, so it may be anything
         raise SqlmagicError(f"{str(path)!r} cannot be the name of a file.") from None
     if root not in resolved.parents:
         raise SqlmagicError(f"{path} is not inside the project, so it was left alone.")
-    # A clone cannot bring files there, and git would run them.
+    # Writing under `.git` could plant a hook that git would run, which a clone alone cannot do.
     if ".git" in map(str.lower, resolved.parts[len(root.parts) :]):
         raise SqlmagicError(f"{path} is among git's own files, so it was left alone.")
     return resolved
@@ -44,7 +44,7 @@ def read_if_there(path: Path) -> bytes | None:
 
 
 def read_editable(root: Path, path: str) -> bytes | None:
-    """A file of the project that we may go on to replace."""
+    """Read a project file that we may go on to replace. A missing file gives None."""
     with suppress(FileNotFoundError):
         check_file_size(path, (file := inside(root, path)).stat().st_size)
         return file.read_bytes()
@@ -63,15 +63,16 @@ def check_file_size(path: str, size: int) -> None:
 
 
 def append_record(path: Path, fields: Mapping[str, Any]) -> None:
-    """As a line of JSON."""
+    """Append `fields` to the file as one line of JSON."""
     with _naming(path):
         path.parent.mkdir(exist_ok=True)
         with path.open("ab") as file:
-            file.write(b"\n" + json.dumps(fields).encode())  # ends a torn line, too
+            # The newline comes first, so that it also ends a line that a crash left unfinished.
+            file.write(b"\n" + json.dumps(fields).encode())
 
 
 def read_records[Record](path: Path, make: Callable[..., Record]) -> list[Record]:
-    """A line that is damaged, or whose fields `make` refuses, costs only itself."""
+    """Read a file of JSON lines, skipping any that is damaged or that `make` rejects."""
     lines = (read_if_there(path) or b"").splitlines()
     records: Iterator[Record | None] = (_decoded(make, line) for line in lines)
     return [record for record in records if record is not None]
@@ -79,7 +80,7 @@ def read_records[Record](path: Path, make: Callable[..., Record]) -> list[Record
 
 @functools.lru_cache(maxsize=8192)
 def _decoded(make: Callable[..., Any], line: bytes) -> Any:
-    """Each save reads the file's whole history, which grows by a line with each."""
+    """This is cached because every save reads the file's whole history again."""
     try:
         return make(**json.loads(line))
     except ValueError, TypeError, RecursionError:
@@ -87,13 +88,13 @@ def _decoded(make: Callable[..., Any], line: bytes) -> Any:
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
-    """Readers see the old content or the new. The file keeps its mode."""
+    """Replace a file so that readers see either the old content or the new. It keeps its mode."""
     with _drafted(path, content, path, durable) as draft, _naming(path):
         draft.replace(path)
 
 
 def remove_drafts(paths: Iterable[Path]) -> None:
-    """Those that a killed write left beside these files. The caller holds the lock."""
+    """Delete temporary files that a killed write left beside `paths`. The caller holds the lock."""
     for folder in {path.parent for path in paths}:
         for leftover in folder.glob(_DRAFT.format("*")):
             leftover.unlink(missing_ok=True)
@@ -102,10 +103,11 @@ def remove_drafts(paths: Iterable[Path]) -> None:
 def write_together(
     contents: Mapping[Path, bytes | None], modes_from: Mapping[Path, Path] | None = None
 ) -> None:
-    """All of the files, or on any failure none. None deletes. The caller holds the lock.
+    """Write all of the files, or none of them if anything fails. A content of None deletes a file.
 
-    Every new text is on the disk before the first file changes, so a full disk changes nothing.
-    A file keeps its mode, or takes that of the file which `modes_from` gives for it.
+    Every new text is on the disk before the first file changes, so a full disk changes nothing. A
+    file keeps its mode, or takes that of the file which `modes_from` gives for it. The caller holds
+    the lock.
     """
     remove_drafts(contents)
     like = modes_from or {}
@@ -117,7 +119,7 @@ def write_together(
             for path, content in contents.items()
             if content is not None
         }
-        # Deletions come last, so that not even a kill leaves a moved file nowhere.
+        # Deletions come last, so that a process killed while moving a file cannot lose it.
         for path in sorted(contents, key=lambda path: path not in drafts):
             old = read_if_there(path)
             with _naming(path):
@@ -144,7 +146,7 @@ def _drafted(path: Path, content: bytes, like: Path, durable: bool) -> Iterator[
         with _naming(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             with draft.open("xb") as file:
-                if like.exists():  # before the text is in it: the file may be private
+                if like.exists():  # The file may be private, so set the mode before writing.
                     shutil.copymode(like, draft)
                 file.write(content)
                 if durable:
@@ -158,7 +160,7 @@ def _drafted(path: Path, content: bytes, like: Path, durable: bool) -> Iterator[
 
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
-    """The system's error would name the draft, or for a full disk no file at all."""
+    """Make an OSError name `path`. It would name the temporary file, or on a full disk no file."""
     try:
         yield
     except OSError as error:
@@ -166,7 +168,7 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def state_folder(root: Path) -> Path:
-    """It may not exist yet. One in a later format is refused, for reading as for writing."""
+    """Return the path of `.sqlmagic/`, which may not exist yet. A newer format raises an error."""
     folder = inside(root, STATE_FOLDER)
     # The first releases wrote no number, and a crash can leave the file empty.
     written = (read_if_there(state_path(folder, "format")) or b"").strip() or b"1"
@@ -180,7 +182,7 @@ def state_folder(root: Path) -> Path:
 
 
 def state_path(folder: Path, name: str) -> Path:
-    """A file in the state `folder`. We make no links there, but a clone can bring them."""
+    """Return a path in the state `folder`. Links, which a clone can bring, are refused."""
     path = folder
     for part in name.split("/"):
         if (path := path / part).is_symlink():
@@ -194,7 +196,7 @@ def state_path(folder: Path, name: str) -> Path:
 
 @contextmanager
 def locked_state(root: Path) -> Iterator[None]:
-    """The project's state folder is for this process alone until the block ends."""
+    """Hold the lock that keeps other processes out of `.sqlmagic/`. Create the folder if needed."""
     import filelock
 
     folder = state_folder(root)

@@ -12,7 +12,7 @@ class Target:
     database: str
     schema: str
     threads: int
-    # Every field of the output, rendered, with synonyms resolved. It holds the passwords.
+    # This is every field of the output, rendered and with synonyms resolved. It includes passwords.
     settings: dict[str, Any] = field(repr=False)
     # The fields that templates may read as `target`.
     public: dict[str, Any] = field(repr=False, default_factory=dict)

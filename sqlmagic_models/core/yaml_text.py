@@ -1,4 +1,4 @@
-"""YAML text to values, with errors that give the line and never quote it: it may hold a secret."""
+"""Loads YAML. Errors give the line number and never quote the line, which may hold a secret."""
 
 import functools
 import re
@@ -15,11 +15,11 @@ _CHARACTERS_IN_A_VALUE = 64  # a longer text counts as several
 _NO_BREAK = re.compile("(?:^ *-?|:)\u00a0")
 _RESERVED = {"`": "a backtick", "@": "`@`", "%": "`%`"}
 
-Slips = list[SqlmagicError] | None
+Warnings = list[SqlmagicError] | None
 
 
 class _Loader(yaml.CSafeLoader):
-    """Measuring a text is slow, so only one that has aliases or proves to be deep is measured."""
+    """Enforces the size limits. That is slow, so it is done only for aliases or deep nesting."""
 
     def __init__(self, text: str, path: str) -> None:
         super().__init__(text)
@@ -37,17 +37,17 @@ class _Loader(yaml.CSafeLoader):
         self._depth -= 1
 
 
-def load_yaml(text: str, path: str, *, secret: bool = False, slips: Slips = None) -> Any:
-    """With `secret`, an error does not even repeat a tag or an anchor.
+def load_yaml(text: str, path: str, *, secret: bool = False, warnings: Warnings = None) -> Any:
+    """Load one document. With `secret`, an error does not even quote a tag or an anchor.
 
-    As in dbt, the last of two equal keys counts. `slips` gains an error for each such key.
+    As in dbt, the last of two equal keys wins. Each repeated key is reported in `warnings`.
     """
     try:
         loader = _Loader(text, path)
         if (document := loader.get_single_node()) is None:
             return None
-        if slips is not None:
-            slips += _repeated_keys(document, path)
+        if warnings is not None:
+            warnings += _repeated_keys(document, path)
         return loader.construct_document(document)
     except yaml.MarkedYAMLError as error:
         raise _explain(error, text, path, secret) from None
@@ -57,22 +57,22 @@ def load_yaml(text: str, path: str, *, secret: bool = False, slips: Slips = None
         hint = "Remove it, or save the file again with the encoding UTF-8."
         raise SqlmagicError(message, Place(path, line), hint=hint) from None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, OverflowError) as error:
-        # An impossible date, or a value that does not fit its tag.
+        # These come from an impossible date, or from a value that does not fit its tag.
         cause = "a value cannot be read" if secret else str(error).split("\n")[0]
         raise SqlmagicError(f"Invalid YAML: {cause}.", Place(path)) from None
 
 
 def load_mapping(
-    text: str, path: str, *, secret: bool = False, slips: Slips = None
+    text: str, path: str, *, secret: bool = False, warnings: Warnings = None
 ) -> dict[str, Any]:
-    value = load_yaml(text, path, secret=secret, slips=slips)
+    value = load_yaml(text, path, secret=secret, warnings=warnings)
     if value is not None and not isinstance(value, dict):
         raise SqlmagicError("Expected YAML of the form `name: value`.", Place(path))
     return value or {}
 
 
 def line_of(text: str, keys: Sequence[object]) -> int | None:
-    """The line of the deepest of `keys` that is there. In a list, a key is an item's `name`."""
+    """Find the line of the deepest of `keys` that exists. In a list, a key is an item's `name`."""
     node, line = yaml.compose(text, yaml.CSafeLoader), None
     for key in map(str, keys):
         if isinstance(node, yaml.MappingNode):
@@ -94,9 +94,9 @@ def _labels(item: yaml.Node) -> list[object]:
 
 
 def _check_size(text: str, path: str) -> None:
-    """libyaml crashes the process on deep nesting, and a few aliases can stand for billions."""
+    """Refuse deep nesting, which crashes libyaml, and aliases that expand to too many values."""
     size = aliased = 0
-    # For each open collection: its anchor, the size before it, and the levels below it.
+    # Each open collection has its anchor, the size before it, and the number of levels below it.
     opened: list[list[Any]] = [[None, 0, 0]]
     anchored: dict[str | None, tuple[int, int]] = {}
     for event in yaml.parse(text, yaml.CSafeLoader):

@@ -12,7 +12,7 @@ from sqlmagic_models.parsing.docs_blocks import Doc, package_docs
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macros import all_macros
 from sqlmagic_models.parsing.manifest import manifest
-from sqlmagic_models.parsing.manifest_sections import Member, members, other_sections
+from sqlmagic_models.parsing.manifest_sections import ManifestEntry, node_sections, other_sections
 from sqlmagic_models.parsing.named_selectors import named_selectors
 from sqlmagic_models.parsing.node_dicts import node_dict
 from sqlmagic_models.parsing.packages import package_folders
@@ -50,8 +50,8 @@ class Contents:
             known[name] = old if old and same(old[0], value) else (value, to_json(describe(value)))
             return known[name][1]
 
-        def entry(key: str, member: Member) -> bytes:
-            text = part(key, member, Member.described)
+        def entry(key: str, member: ManifestEntry) -> bytes:
+            text = part(key, member, ManifestEntry.described)
             if key in compiled and member.node.resource_type != SEED:
                 return b"%b,%b" % (text[:-1], to_json(compiled[key])[1:])
             return text
@@ -62,7 +62,7 @@ class Contents:
             "metadata": to_json({**metadata, **about}),
             **{
                 section: _object({key: entry(key, member) for key, member in found.items()})
-                for section, found in members(project).items()
+                for section, found in node_sections(project).items()
             },
             "macros": part("macros", self.macros, lambda _: dict(self._macros())),
         }

@@ -17,7 +17,7 @@ from sqlmagic_models.execution.python_models import as_query
 from sqlmagic_models.execution.run import Run
 from sqlmagic_models.execution.temporary_nodes import StandInRuntime, stand_in
 from sqlmagic_models.execution.workers import interruptibly
-from sqlmagic_models.parsing.misspelled_keys import slips_in_node
+from sqlmagic_models.parsing.misspelled_keys import typos_in_node
 from sqlmagic_models.parsing.references import links
 from sqlmagic_models.state.build_record import Ancestry, BuiltRecord
 from sqlmagic_models.warehouses import Connection
@@ -144,8 +144,8 @@ def _attempt[Value](
                 f"{len(plan.inlined):,} unbuilt or edited parents are too many to inline.",
                 hint=f"Build them with: {_parents_command(node)}",
             ) from None
-    for slip in slips_in_node(node):
-        runtime.reporter.say(slip, "warn")
+    for typo in typos_in_node(node):
+        runtime.reporter.say(typo, "warn")
     if names := [ancestry.nodes[key].label for key in (*plan.inlined, *tables)]:
         listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
         runtime.reporter.say(f"Inlined, since unbuilt or edited: {listed}.")

@@ -56,10 +56,10 @@ class _FixtureScope(RunScope):
         if call.strip() == "this":
             return self.node
         scope = ParseScope(self.inputs, self.node)
-        findings = scope.findings(lambda: render_text(f"{{{{ {call} }}}}", scope))
-        if len(findings.references) != 1:
+        parsed = scope.record(lambda: render_text(f"{{{{ {call} }}}}", scope))
+        if len(parsed.references) != 1:
             raise SqlmagicError(f"The input `{call}` should be a ref(), a source() or `this`.")
-        return resolve(self.inputs, self.package, findings.references[0])
+        return resolve(self.inputs, self.package, parsed.references[0])
 
     def relation_of(self, reference: Ref | SourceRef) -> Relation:
         return self._fixture(resolve(self.inputs, self.package, reference))

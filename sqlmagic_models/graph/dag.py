@@ -1,4 +1,4 @@
-"""A manifest's nodes as a graph. Cycles are kept as data: they block only the nodes in them."""
+"""The graph of a manifest's nodes. A cycle blocks only the nodes in it, so it does not raise."""
 
 import functools
 import graphlib
@@ -25,11 +25,11 @@ class Dag:
         return list(self._children[unique_id])
 
     def descendants(self, sources: Iterable[str], depth: int | None = None) -> set[str]:
-        """With the sources themselves."""
+        """Return these nodes and their descendants."""
         return _reach(self._children, sources, depth)
 
     def ancestors(self, sources: Iterable[str], depth: int | None = None) -> set[str]:
-        """With the sources themselves."""
+        """Return these nodes and their ancestors."""
         return _reach(self._parents, sources, depth)
 
     def problem(self, node: Node) -> SqlmagicError | None:
@@ -59,9 +59,10 @@ class Dag:
         return errors
 
     def waits(self, selected: Collection[str], *, tests_first: bool) -> dict[str, set[str]]:
-        """What each selected node, and each node above one, must wait for.
+        """Return what each selected node, and each of their ancestors, must wait for.
 
-        With `tests_first`, a node also waits for the selected tests of everything above it.
+        With `tests_first`, as in `dbt build`, a node also waits for the selected tests of its
+        ancestors.
         """
         relevant = self.ancestors(selected)
         waits = {n: set() if n in self._cycles else set(self.parents(n)) for n in relevant}
@@ -71,7 +72,7 @@ class Dag:
                 for node in relevant.intersection(self._first_below_all(self.parents(test))):
                     if node not in self._cycles and self.nodes[node].resource_type in REFERABLE:
                         waits[node].add(test)
-            elif self.nodes[test].resource_type == UNIT_TEST:  # between a model and its parents
+            elif self.nodes[test].resource_type == UNIT_TEST:  # It runs just before its model.
                 for model in self.parents(test):
                     waits[test] = set() if model in self._cycles else set(self.parents(model))
                     waits[test] |= {w for w in waits[model] if self.nodes[w].resource_type == TEST}
@@ -79,6 +80,7 @@ class Dag:
         return waits
 
     def _first_below_all(self, parents: list[str]) -> Iterable[str]:
+        """Return the nearest nodes that descend from every one of `parents`."""
         if len(parents) < 2:
             return self.children(parents[0]) if parents else ()
         below = set.intersection(*(self.descendants(self._children[parent]) for parent in parents))

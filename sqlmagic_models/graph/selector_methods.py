@@ -28,9 +28,8 @@ def _has_wildcard(text: str) -> bool:
 def _fqn(node: Node, value: str) -> bool:
     if node.resource_type == SOURCE:
         return False
-    if value == node.name or (node.version is not None and value == "_".join(node.fqn[-2:])):
-        return True
-    if node.version is not None and value == node.label:
+    is_version = node.version is not None and value in (node.label, "_".join(node.fqn[-2:]))
+    if value == node.name or is_version:
         return True
     dotted = ".".join(node.fqn)
     if value not in dotted and not _has_wildcard(value):
@@ -60,7 +59,7 @@ def _path(node: Node, value: str) -> bool:
 
 
 def _lies_in(parts: list[str], wanted: list[str]) -> bool:
-    """`**` stands for any number of folders."""
+    """Whether a path is at or below a pattern, in which `**` stands for any number of folders."""
     starts = {0}
     for pattern in wanted:
         inside = [start for start in starts if start < len(parts)]
@@ -74,7 +73,7 @@ def _lies_in(parts: list[str], wanted: list[str]) -> bool:
 
 
 def _path_or_cell_name(node: Node, value: str) -> bool:
-    """Also FOLDER/NAME, as `%%model` spells a model."""
+    """Match a path, or FOLDER/NAME, which is how `%%model` names a model."""
     return _path(node, value) or node.path == f"{value}.sql"
 
 
@@ -92,12 +91,10 @@ def _source(node: Node, value: str) -> bool:
 
 
 def _test_type(node: Node, value: str) -> bool:
+    if value == "unit":
+        return node.resource_type == UNIT_TEST
     kinds = {"generic", "schema", "data"} if node.test else {"singular", "data"}
-    return (
-        node.resource_type == UNIT_TEST
-        if value == "unit"
-        else node.resource_type == TEST and value in kinds
-    )
+    return node.resource_type == TEST and value in kinds
 
 
 def _test_name(node: Node, value: str) -> bool:
@@ -138,13 +135,9 @@ def _config(keys: Sequence[str]) -> Method:
         for key in keys:
             found = found.get(key) if isinstance(found, dict) else None
         items = found if isinstance(found, list) else [found]
-        folded = keys[0] == "severity" or isinstance(found, bool)
-        return any(
-            str(item).lower() == value.lower()
-            if folded
-            else item is not None and str(item) == value
-            for item in items
-        )
+        if keys[0] == "severity" or isinstance(found, bool):
+            return any(str(item).lower() == value.lower() for item in items)
+        return any(item is not None and str(item) == value for item in items)
 
     return matches
 

@@ -1,4 +1,4 @@
-"""dbt's selectors, from a line or from selectors.yml, and the tests that come along."""
+"""Evaluates dbt's selectors, from a command line or selectors.yml, with indirect selection."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -22,12 +22,12 @@ _GRAPH_KEYS = ("parents", "parents_depth", "children", "children_depth", "childr
 @dataclass(frozen=True, slots=True)
 class _Chosen:
     nodes: set[str]
-    # Tests with a parent among the nodes, which come along once their other parents are chosen.
+    # These tests have a selected parent, and are selected once their other parents are too.
     waiting: set[str] = field(default_factory=set)
 
 
 def line_definition(include: Iterable[str], exclude: Iterable[str]) -> dict[str, Any]:
-    """`--select` and `--exclude` as selectors.yml would say them."""
+    """Turn `--select` and `--exclude` into a definition like those of selectors.yml."""
     wanted, unwanted = (
         [word for text in side for word in text.split()] for side in (include, exclude)
     )
@@ -84,7 +84,7 @@ class Selector:
         for exclusion in exclusions:
             excluded = self._combine(set.union, exclusion["exclude"])
             nodes, waiting = nodes - excluded.nodes, waiting - excluded.nodes - excluded.waiting
-        del self.unmatched[reported:]  # excluding what is not there does no harm
+        del self.unmatched[reported:]  # An exclusion that matches nothing needs no warning.
         return _Chosen(nodes, waiting - nodes)
 
     def _criterion(self, criterion: Mapping[str, Any]) -> _Chosen:
@@ -126,7 +126,7 @@ class Selector:
             value = self.dag.manifest.name
         matches = method_for(method, value, self.comparison)
         found = {key for key, node in self.dag.nodes.items() if matches(node, value)}
-        # That nothing has changed, or failed, is an answer and not a slip of the pen.
+        # It is normal for nothing to have changed or failed, so those methods give no warning.
         if not found and method not in ("state", "result", "source_status"):
             named = ":".join(filter(None, (method, value)))
             hint = suggest(named, set(_names(self.dag)))

@@ -16,15 +16,7 @@ _PLACEMENT = ("database", "schema", "alias")
 _NOT_COMPARED = frozenset({*_PLACEMENT, "tags", "group", "docs"})
 _OWN_FIELDS = {
     SOURCE: ("fqn", "loaded_at_field", "external"),
-    EXPOSURE: (
-        "fqn",
-        "type",
-        "owner",
-        "maturity",
-        "url",
-        "description",
-        "label",
-    ),
+    EXPOSURE: ("fqn", "type", "owner", "maturity", "url", "description", "label"),
     UNIT_TEST: ("model", "given", "expect", "overrides"),
     "metric": ("type", "type_params", "filter", "label", "description"),
     "semantic_model": (
@@ -70,7 +62,7 @@ class Artifacts:
         return {r["unique_id"]: r["max_loaded_at"] for r in results if "max_loaded_at" in r}
 
     def relation(self, node: Node) -> Relation | None:
-        """Where that run built the node."""
+        """Return the relation that the earlier run built for this node, if any."""
         old = self.nodes.get(node.unique_id)
         if not old or not old.get("relation_name") or "alias" not in old:
             return None
@@ -80,7 +72,10 @@ class Artifacts:
 
 
 class StateComparison:
-    """`describe` gives a node as a manifest would hold it, and `macros` the text of each by id."""
+    """Evaluates `state:` selectors.
+
+    `describe` gives a node as manifest.json would hold it. `macros` has each macro's text by id.
+    """
 
     def __init__(
         self,
@@ -102,13 +97,8 @@ class StateComparison:
             "persisted_descriptions": _persisted_descriptions,
             "contract": _contract,
         }
-        states = [
-            "new",
-            "old",
-            "modified",
-            "unmodified",
-            *(f"modified.{c}" for c in (*checks, "macros")),
-        ]
+        states = ["new", "old", "modified", "unmodified", "modified.macros"]
+        states += (f"modified.{check}" for check in checks)
         if state not in states:
             raise SqlmagicError(f"There is no state '{state}'.", hint=suggest(state, states))
         old = self.before.nodes.get(node.unique_id)
@@ -128,7 +118,7 @@ class StateComparison:
         return differs == (state == "modified")
 
     def _macros_differ(self, node: Node) -> bool:
-        """Each macro that the node uses, or that those may call when they run."""
+        """Whether a macro has changed that the node uses, directly or through other macros."""
         recorded = self.before.manifest.get("macros") or {}
         pending, seen = list(node.macros), set(node.macros)
         while pending:
@@ -142,7 +132,7 @@ class StateComparison:
 
 
 def _filled(value: Any) -> Any:
-    """Without what is empty: the two engines differ in which defaults they write out."""
+    """Drop empty values, because we and dbt-core differ in which defaults we write out."""
     if isinstance(value, dict):
         value = {key: _filled(item) for key, item in value.items()}
         return {key: item for key, item in value.items() if item is not None} or None
@@ -150,7 +140,7 @@ def _filled(value: Any) -> Any:
 
 
 def _code(text: str | None) -> str:
-    """dbt-core keeps a file's line ends, which are no change."""
+    """Normalise line endings. dbt-core keeps those of the file, but they are not a change."""
     return (text or "").replace("\r\n", "\n").strip()
 
 
@@ -171,7 +161,7 @@ def _configs(node: Described) -> Any:
 
 
 def _placement(node: Described) -> Any:
-    """As written, so that another target's schema is no change."""
+    """Use the configs as written, so that another target's schema does not count as a change."""
     if node["resource_type"] == SOURCE:
         return [node.get(part) for part in ("database", "schema", "identifier")]
     return [(node.get("unrendered_config") or {}).get(part) for part in _PLACEMENT]

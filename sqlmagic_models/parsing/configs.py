@@ -1,4 +1,4 @@
-"""A node's config: what each source of it says, and how those combine."""
+"""A node's config: the defaults, the layers that set it, and how the layers combine."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -122,47 +122,47 @@ DEFAULTS: Mapping[str, Config] = {
 
 class Configs(NamedTuple):
     merged: Config
-    # dbt's `unrendered_config`, in which each layer simply replaces the one before.
+    # This is dbt's `unrendered_config`, in which each layer simply replaces the one before.
     written: Config
 
 
-class _Surroundings(NamedTuple):
-    """What dbt_project.yml says of a folder or node: its package's say, then the root project's."""
+class _ProjectConfigs(NamedTuple):
+    """The configs that dbt_project.yml files give to a folder or a node."""
 
-    below: Configs
-    above: list[Config]
-    written_above: Config
-    # What lies directly in it and has configs of its own.
+    # The node's own configs override those of its package, and the root project overrides both.
+    package: Configs
+    root: list[Config]
+    written_root: Config
+    # These are the names directly inside the folder that have configs of their own.
     named: frozenset[object]
 
 
 def node_configs(
     inputs: Inputs, kind: str, fqn: tuple[str, ...], own_layers: Iterable[Mapping[str, Any]]
 ) -> Configs:
-    """`own_layers` come weakest first. Nodes that have none share the result."""
-    around = _surroundings(inputs, kind, fqn[:-1])
-    if fqn[-1] in around.named:
-        around = _surroundings(inputs, kind, fqn)
-    config, written = around.below
-    if (own := list(filter(None, own_layers))) or around.above:
-        config = merged(config, [*own, *around.above])
-        written = _flattened([written, *own, around.written_above])
+    """Combine a node's configs. `own_layers` come weakest first.
+
+    Nodes that have no layers of their own share one result.
+    """
+    project = _project_configs(inputs, kind, fqn[:-1])
+    if fqn[-1] in project.named:
+        project = _project_configs(inputs, kind, fqn)
+    config, written = project.package
+    if (own := list(filter(None, own_layers))) or project.root:
+        config = merged(config, [*own, *project.root])
+        written = _flattened([written, *own, project.written_root])
     if stored_as := config.get("store_failures_as"):
         config = config | {"store_failures": stored_as != "ephemeral"}
     return Configs(config, written)
 
 
 def combined_calls(calls: Iterable[Mapping[str, Any]]) -> Config:
-    """Several calls of `config()` as one, spelled as dbt's manifest spells it."""
+    """Combine several calls of `config()` into one, with keys spelled as in dbt's manifest."""
     combined: Config = {}
     for call in calls:
         is_first = not combined
         for written, value in call.items():
-            key = (
-                _SPELLINGS[written]
-                if written.endswith("_hook") and written in _SPELLINGS
-                else written
-            )
+            key = _SPELLINGS.get(written, written) if written.endswith("_hook") else written
             if key in _APPENDED and not is_first:
                 value = [*as_list(combined.get(key)), *as_list(value)]
             elif (
@@ -174,7 +174,7 @@ def combined_calls(calls: Iterable[Mapping[str, Any]]) -> Config:
 
 
 @memoised
-def _surroundings(inputs: Inputs, kind: str, path: tuple[str, ...]) -> _Surroundings:
+def _project_configs(inputs: Inputs, kind: str, path: tuple[str, ...]) -> _ProjectConfigs:
     package, root = path[0], root_name(inputs)
     named: set[object] = set()
 
@@ -194,7 +194,7 @@ def _surroundings(inputs: Inputs, kind: str, path: tuple[str, ...]) -> _Surround
     )
     above = list(filter(None, layers(root, setting))) if package != root else []
     written_above = _flattened(layers(root, written_setting)) if above else {}
-    return _Surroundings(below, above, written_above, frozenset(named))
+    return _ProjectConfigs(below, above, written_above, frozenset(named))
 
 
 def _flattened(layers: Iterable[Mapping[str, Any]]) -> Config:
@@ -202,7 +202,7 @@ def _flattened(layers: Iterable[Mapping[str, Any]]) -> Config:
 
 
 def is_config(key: object, value: object) -> bool:
-    """In dbt_project.yml, a mapping without `+` is a folder."""
+    """Tell a config from a folder in dbt_project.yml, where a mapping without `+` is a folder."""
     return str(key).startswith("+") or not isinstance(value, dict | None)
 
 
@@ -214,11 +214,8 @@ def merged(base: Config, layers: Iterable[Mapping[str, Any]]) -> Config:
             if value is None and key in (*_APPENDED, *_UPDATED, "enabled"):
                 continue
             if value is not None and not isinstance(value, _TYPES.get(key, object)):
-                hint = (
-                    "Add `| as_bool` to its Jinja."
-                    if _TYPES[key] is bool and str(value).lower() in ("true", "false")
-                    else ""
-                )
+                is_bool_as_text = _TYPES[key] is bool and str(value).lower() in ("true", "false")
+                hint = "Add `| as_bool` to its Jinja." if is_bool_as_text else ""
                 raise SqlmagicError(f"The config `{key}` cannot be {value!r}.", hint=hint)
             config[key] = _combined(key, config.get(key), value)
     return config

@@ -1,4 +1,4 @@
-"""`require-dbt-version`."""
+"""Checks a package's `require-dbt-version`."""
 
 import re
 

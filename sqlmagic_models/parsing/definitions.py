@@ -28,7 +28,7 @@ class Definition(NamedTuple):
 
 @memoised
 def definitions(inputs: Inputs, package: str, kind: str) -> dict[str, tuple[Definition, ...]]:
-    """By name. A name may be defined twice if one of the two is disabled."""
+    """Return the definitions by name. A name may be defined twice if one of the two is disabled."""
     by_name: dict[str, tuple[Definition, ...]] = {}
     for name, file in _defined(inputs, package, kind):
         by_name[name] = (*by_name.get(name, ()), Definition(kind, name, file))
@@ -75,12 +75,12 @@ def _snapshot_names(inputs: Inputs, file: ProjectFile) -> list[str]:
     try:
         text = file_text(inputs, file.file) or ""
         return [block.name for block in _snapshot_blocks(inputs, file.file)]
-    except SqlmagicError:  # `code_of` raises it again, as the problem of these nodes
+    except SqlmagicError:  # `code_of` raises it again, and it becomes these nodes' problem.
         return [name for _, name in guess_blocks(text, (SNAPSHOT,))] or [file.stem]
 
 
 def code_of(inputs: Inputs, definition: Definition) -> tuple[str, int]:
-    """The template, and the line of its file at which it starts."""
+    """Return the node's template, and the line of its file at which the template starts."""
     file = definition.file
     if definition.kind == SEED:
         return "", 1

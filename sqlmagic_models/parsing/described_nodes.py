@@ -59,18 +59,18 @@ def _exposure(inputs: Inputs, entry: PropertiesEntry) -> Node:
 
 
 def depending(inputs: Inputs, node: Node, entry: PropertiesEntry, calls: list[Any]) -> Node:
-    """`calls` are written without braces: ref('orders'), or metric('revenue')."""
+    """Give the node the parents that `calls` name, such as `ref('orders')` or `metric('sales')`."""
     scope, metrics = ParseScope(inputs, node), list[list[str]]()
     scope.bind(metric=lambda name, *more: metrics.append(list(map(str, (name, *more)))))
-    findings = scope.findings(lambda: [render_text(f"{{{{ {call} }}}}", scope) for call in calls])
+    parsed = scope.record(lambda: [render_text(f"{{{{ {call} }}}}", scope) for call in calls])
     properties = node.properties | {"metrics": metrics}
-    node = replace(node, references=findings.references, properties=properties)
-    return broken(inputs, node, entry, findings.problem) if findings.problem else node
+    node = replace(node, references=parsed.references, properties=properties)
+    return broken(inputs, node, entry, parsed.problem) if parsed.problem else node
 
 
 @memoised
 def unit_tests(inputs: Inputs, package: str, name: str) -> list[Node]:
-    """One for each model of which a test has this name, and for each version of that model."""
+    """Return a node for each unit test of this name, and for each version of its model."""
     nodes = []
     for entry in entries_named(inputs, package, "unit_tests", name):
         model, chosen = str(entry.written.get("model")), entry.written.get("versions") or {}
@@ -103,7 +103,10 @@ def _unit_test(inputs: Inputs, entry: PropertiesEntry, model: Ref) -> Node:
 
 
 def _fixture(inputs: Inputs, package: str, written: dict[str, Any]) -> dict[str, Any]:
-    """Its `rows` are a list of mappings, CSV or SQL text, or None for those of a seed's file."""
+    """Check and load a fixture. Its `rows` become a list of mappings, or CSV or SQL text.
+
+    They are None when the rows come from a seed's file.
+    """
     format, rows, name = written.get("format", "dict"), written.get("rows"), written.get("fixture")
     if format not in ("dict", "csv", "sql"):
         raise SqlmagicError(f"The `format` of rows is dict, csv or sql, not '{format}'.")

@@ -26,7 +26,7 @@ def _docs_in(inputs: Inputs, file: ProjectFile) -> dict[str, Doc]:
 
 @memoised
 def package_docs(inputs: Inputs, package: str) -> dict[str, Doc | SqlmagicError]:
-    """A file that cannot be read stands under its own path, as its error."""
+    """Return the docs blocks by name. A file that cannot be read maps its path to its error."""
     docs: dict[str, Doc | SqlmagicError] = {}
     for file in resource_files(inputs, package, "docs", (".md",)):
         try:

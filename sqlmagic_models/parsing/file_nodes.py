@@ -1,4 +1,4 @@
-"""The node of each definition, and of each project hook and scratch query."""
+"""Makes the nodes of models, seeds, snapshots, analyses, singular tests, hooks and queries."""
 
 import hashlib
 from typing import Any
@@ -19,7 +19,7 @@ from sqlmagic_models.core.nodes import (
 from sqlmagic_models.parsing.configs import as_list, combined_calls
 from sqlmagic_models.parsing.definitions import Definition, code_of, definitions_named
 from sqlmagic_models.parsing.inputs import Inputs, file_checksum
-from sqlmagic_models.parsing.node_scope import Findings, ParseScope
+from sqlmagic_models.parsing.node_scope import ParseResult, ParseScope
 from sqlmagic_models.parsing.packages import project_file, root_name, setting
 from sqlmagic_models.parsing.placement import finished, provisional_relation
 from sqlmagic_models.parsing.properties import (
@@ -38,7 +38,7 @@ _SECTIONS = {
     ANALYSIS: "analyses",
     TEST: "data_tests",
 }
-# Properties that are also configs.
+# These YAML properties also count as configs.
 _CONFIG_PROPERTIES = ("meta", "docs", "access", "group")
 
 
@@ -74,27 +74,28 @@ def _checksum(code: str) -> str:
 
 @memoised
 def template_of(inputs: Inputs, code: str) -> Template:
-    """Lives as long as a node has this code, so parsing and running share one compilation."""
+    """Keep one `Template` while any node has this code, so parsing and running compile it once."""
     return Template(code)
 
 
-def _evaluate(inputs: Inputs, draft: Node, template: Template) -> Findings:
+def _evaluate(inputs: Inputs, draft: Node, template: Template) -> ParseResult:
     scope = ParseScope(inputs, draft)
-    return scope.findings(lambda: template.render(scope, draft.place, parsing=True))
+    return scope.record(lambda: template.render(scope, draft.place, parsing=True))
 
 
 @memoised
-def _evaluated(inputs: Inputs, definition: Definition) -> tuple[Node, Findings]:
+def _evaluated(inputs: Inputs, definition: Definition) -> tuple[Node, ParseResult]:
     draft = _draft(inputs, definition)
     if draft.is_python:
         scope = ParseScope(inputs, draft)
-        return draft, scope.findings(lambda: replay_calls(draft, scope))
+        return draft, scope.record(lambda: replay_calls(draft, scope))
     return draft, _evaluate(inputs, draft, template_of(inputs, draft.raw_code))
 
 
 @memoised
 def entry_of(inputs: Inputs, definition: Definition) -> PropertiesEntry | None:
-    """Another package's YAML counts, unless that package has an enabled node of this name."""
+    """Find the node's YAML. It may be in another package, unless that package has its own enabled
+    node of this name."""
     entry = _entry_for(inputs, definition)
     if entry and entry.file.package != definition.file.package:
         for other in definitions_named(
@@ -130,13 +131,13 @@ def _versioned_models(inputs: Inputs, package: str) -> dict[str, dict[str | None
 
 
 def version_files(inputs: Inputs, package: str, name: str) -> dict[str | None, str]:
-    """The name of the file of each version of a model; the latest is also under None."""
+    """Return the file name of each version of a model. The latest is also under the key None."""
     return _versioned_models(inputs, package).get(name, {})
 
 
 @memoised
 def defined_node(inputs: Inputs, definition: Definition) -> Node:
-    node, findings = _evaluated(inputs, definition)
+    node, parsed = _evaluated(inputs, definition)
     layers: list[dict[str, Any]] = []
     try:
         if entry := entry_of(inputs, definition):
@@ -146,7 +147,7 @@ def defined_node(inputs: Inputs, definition: Definition) -> Node:
             layers.append(properties.get("config") or {})
     except SqlmagicError as error:
         node = node.changed(problem=node.problem or error.at())
-    return finished(inputs, node, findings, [*layers, combined_calls(findings.configs)])
+    return finished(inputs, node, parsed, [*layers, combined_calls(parsed.configs)])
 
 
 def _described(node: Node, entry: PropertiesEntry, properties: dict[str, Any]) -> Node:
@@ -186,10 +187,10 @@ def hook_nodes(inputs: Inputs, package: str, when: str) -> tuple[Node, ...]:
 
 
 def query_node(inputs: Inputs, code: str) -> Node:
-    """A scratch query. It is never cached: it belongs to no file."""
+    """Parse a scratch query. It belongs to no file, so it is never cached."""
     draft = _loose_node(inputs, QUERY, root_name(inputs), "query", code, CELL)
-    findings = _evaluate(inputs, draft, Template(code))
-    return finished(inputs, draft, findings, findings.configs)
+    parsed = _evaluate(inputs, draft, Template(code))
+    return finished(inputs, draft, parsed, parsed.configs)
 
 
 def _loose_node(inputs: Inputs, kind: str, package: str, name: str, code: str, file: str) -> Node:

@@ -1,4 +1,4 @@
-"""The project's files as they are now, with unsaved cells laid over them."""
+"""Reads the project's files. An unsaved cell takes the place of its file."""
 
 import hashlib
 import os
@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 from sqlmagic_models.core.errors import Place, SqlmagicError
 from sqlmagic_models.core.storage import MAX_SEED_BYTES, check_file_size
+from sqlmagic_models.core.text_files import decode
 
 _SMALL_SEED_BYTES = 2**20
 # A file that changed this recently could change again without its timestamps moving.
 _SETTLED_NANOSECONDS = 2_000_000_000
-# What has not been asked for in this many commands is forgotten.
+# A file that nobody has asked for in this many commands is dropped from the cache.
 _KEPT_LOOKS = 500
 
 
@@ -23,40 +24,23 @@ _KEPT_LOOKS = 500
 class _Reading:
     value: Any
     look: int
-    stamp: tuple[int, ...] | None = None  # None where it proves nothing
+    stamp: tuple[int, ...] | None = None  # None if the file is missing, or too new to trust
 
 
-class Listing(NamedTuple):
-    """What lies directly in a folder."""
+class FolderContents(NamedTuple):
+    """The files and folders directly inside a folder."""
 
     files: tuple[str, ...]
     folders: tuple[str, ...]
-    # The folders that a walk enters: not a link to one above, which a package `local: ../` is.
+    # A walk enters these folders. Links to a parent folder, as `local: ../` makes, are left out.
     onward: tuple[str, ...]
 
 
-def decode(content: bytes, path: str, *, verbatim: bool = False) -> str:
-    """A user's file as text. Unless `verbatim`, it has no byte order mark, and lines end in LF."""
-    try:
-        text = content.decode()
-        fault = content.find(0)  # A warehouse may take a NUL for the end of the SQL.
-    except UnicodeDecodeError as error:
-        fault = error.start
-    if fault >= 0:
-        raise SqlmagicError(
-            f"This file is not UTF-8 text: it holds the byte 0x{content[fault]:02X}.",
-            Place(path, content.count(b"\n", 0, fault) + 1),
-            hint='Save it again with the encoding UTF-8 (in Excel, as "CSV UTF-8").'
-            if path.lower().endswith(".csv")
-            else "Save it again with the encoding UTF-8.",
-        )
-    if verbatim:
-        return text
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
 class Files:
-    """Paths are relative to the root and use `/`. The disk is consulted once for each `look`."""
+    """A cache of files. After each `look_again`, a file is checked on disk at most once.
+
+    Paths are relative to the root, and use `/`.
+    """
 
     def __init__(self, root: Path) -> None:
         self._prefix = os.path.join(root, "")
@@ -80,7 +64,7 @@ class Files:
         return self._read(_checksum, path)
 
     def below(self, folder: str) -> tuple[str, ...]:
-        """The files at any depth, sorted. Hidden ones, such as .ipynb_checkpoints, do not count."""
+        """List the files at any depth, sorted, without hidden ones such as .ipynb_checkpoints."""
         overlaid = (path for path in self.overlay if folder == "." or path.startswith(folder + "/"))
         parts = [tuple(overlaid)]
         pending = [folder]
@@ -91,12 +75,12 @@ class Files:
         known = self._listings.get(folder, ([], ()))
         if known[0] != parts:
             found = tuple(sorted(set().union(*parts)))
-            # The same object, where it can be: readers compare that at once.
+            # Return the same tuple if nothing changed, so that the memo can compare it by identity.
             known = self._listings[folder] = parts, known[1] if found == known[1] else found
         return known[1]
 
-    def entries(self, folder: str) -> Listing:
-        return self._read(_entries, folder) or Listing((), (), ())
+    def entries(self, folder: str) -> FolderContents:
+        return self._read(_entries, folder) or FolderContents((), (), ())
 
     def _read[Value](self, read: Callable[[str, str], Value], path: str) -> Value | None:
         reading = self._readings.get((read, path))
@@ -139,12 +123,12 @@ def _checksum(location: str, path: str) -> str:
 
 
 def _sum(content: bytes) -> str:
-    """dbt sums a small seed without the white space at its ends."""
+    """Compute a seed's checksum as dbt does, which strips a small seed of outer white space."""
     is_small = len(content) <= _SMALL_SEED_BYTES
     return hashlib.sha256(content.strip() if is_small else content).hexdigest()
 
 
-def _entries(location: str, folder: str) -> Listing:
+def _entries(location: str, folder: str) -> FolderContents:
     files, folders, onward = [], [], []
     prefix = "" if folder == "." else folder + "/"
     with os.scandir(location) as listing:
@@ -156,7 +140,7 @@ def _entries(location: str, folder: str) -> Listing:
             elif entry.is_dir():
                 folders.append(prefix + entry.name)
                 onward += [] if _leads_back(entry, location) else [prefix + entry.name]
-    return Listing(tuple(sorted(files)), tuple(sorted(folders)), tuple(onward))
+    return FolderContents(tuple(sorted(files)), tuple(sorted(folders)), tuple(onward))
 
 
 def _leads_back(entry: os.DirEntry[str], location: str) -> bool:

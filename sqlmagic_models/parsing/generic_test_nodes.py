@@ -15,7 +15,7 @@ from sqlmagic_models.parsing.file_nodes import defined_node, entry_of
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.model_versions import TEST_KEYS
 from sqlmagic_models.parsing.node_dicts import column_tags
-from sqlmagic_models.parsing.node_scope import Findings, ParseScope
+from sqlmagic_models.parsing.node_scope import ParseResult, ParseScope
 from sqlmagic_models.parsing.placement import finished, provisional_relation
 from sqlmagic_models.parsing.profiles import public_target
 from sqlmagic_models.parsing.properties import PropertiesEntry, entries_named
@@ -23,7 +23,7 @@ from sqlmagic_models.parsing.settings_scope import Keys
 from sqlmagic_models.parsing.sources import source_node, table_entries
 from sqlmagic_models.templating.helpers import md5
 
-# Beside a test's arguments, these are its configs.
+# When these keys appear among a test's arguments, they are configs.
 _CONFIG_KEYS = (
     *("severity", "tags", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc"),
     *("store_failures", "store_failures_as", "meta", "database", "schema", "alias"),
@@ -33,17 +33,17 @@ _NOT_IN_NAMES = re.compile(r"[^0-9a-zA-Z_]+")
 
 
 class _Subject(NamedTuple):
-    """What tests need to know of the node that they test. An edit to its SQL changes none of it."""
+    """What tests need to know about the node that they test. Editing its SQL changes none of it."""
 
     unique_id: str
-    label: str  # its part in a test's name
+    label: str  # how the node appears in a test's name
     reference: Ref | SourceRef
     tags: tuple[str, ...]
     entry: PropertiesEntry
 
     @property
     def call(self) -> str:
-        """The Jinja that gives its relation."""
+        """The Jinja call that gives the node's relation."""
         match self.reference:
             case SourceRef(source, table):
                 return f"source('{source}', '{table}')"
@@ -59,20 +59,15 @@ def _subject(inputs: Inputs, key: Definition | tuple[str, str, str]) -> _Subject
             return None
         _, source, table = key
         entry = table_entries(inputs, *key)[-1]
-        # These pass to its tests; tags that are set as a config do not.
+        # A source's tests inherit these tags, but not tags that are set as a config.
         written = {
             tag for key in ("tags", "source_tags") for tag in as_list(node.properties.get(key))
         }
-        return _Subject(
-            node.unique_id,
-            f"{source}_{table}",
-            SourceRef(source, table),
-            tuple(sorted(written)),
-            entry,
-        )
+        tags = tuple(sorted(written))
+        return _Subject(node.unique_id, f"{source}_{table}", SourceRef(source, table), tags, entry)
     try:
         described = entry_of(inputs, key)
-    except SqlmagicError:  # it is the node's own problem
+    except SqlmagicError:  # The node itself reports this error.
         return None
     if described is None:
         return None
@@ -85,7 +80,7 @@ def _subject(inputs: Inputs, key: Definition | tuple[str, str, str]) -> _Subject
 
 @memoised
 def tests_of(inputs: Inputs, key: Definition | tuple[str, str, str]) -> tuple[Node, ...]:
-    """`key` is a definition, or the package, source and name of a source's table."""
+    """Return the tests of a definition, or of a source table given as (package, source, table)."""
     subject = _subject(inputs, key)
     if subject is None:
         return ()
@@ -170,30 +165,30 @@ def _test_node(
         yaml_keys=(*entry.keys, *keys, full_name),
         test=test,
     )
-    findings = _findings(inputs, draft, test, subject)
-    if problem := problem or findings.problem:
+    parsed = _parsed(inputs, draft, test, subject)
+    if problem := problem or parsed.problem:
         place = entry.place(inputs, *keys, full_name)
         draft = draft.changed(problem=problem if place in problem.places else problem.at(place))
-    return finished(inputs, draft, findings, [*findings.configs, configs])
+    return finished(inputs, draft, parsed, [*parsed.configs, configs])
 
 
-def _findings(inputs: Inputs, draft: Node, test: GenericTest, subject: _Subject) -> Findings:
+def _parsed(inputs: Inputs, draft: Node, test: GenericTest, subject: _Subject) -> ParseResult:
     is_bare = test.column_name and not test.namespace and len(test.arguments) == 2
-    if is_bare and (usual := _built_in_findings(inputs, draft.package, test.name)):
+    if is_bare and (usual := _parsed_built_in(inputs, draft.package, test.name)):
         return usual._replace(references=(subject.reference,))
     scope = ParseScope(inputs, draft)
-    return scope.findings(lambda: scope.generic_test_sql(test))
+    return scope.record(lambda: scope.generic_test_sql(test))
 
 
 @memoised
-def _built_in_findings(inputs: Inputs, package: str, name: str) -> Findings | None:
-    """With no macro of the project's in play, a test finds the same on any column of any node."""
+def _parsed_built_in(inputs: Inputs, package: str, name: str) -> ParseResult | None:
+    """Parse a built-in test once for all columns. Return None if it uses a project's macro."""
     relation = provisional_relation(inputs, name)
     scope = ParseScope(inputs, Node("", TEST, name, package, (), "", relation=relation))
     arguments = {"column_name": "any", "model": _model_argument("ref('any')")}
     test = GenericTest(name, None, arguments, "any", "")
-    findings = scope.findings(lambda: scope.generic_test_sql(test))
-    return findings if scope.used_only_built_ins and not findings.problem else None
+    parsed = scope.record(lambda: scope.generic_test_sql(test))
+    return parsed if scope.used_only_built_ins and not parsed.problem else None
 
 
 def _model_argument(call: str) -> str:
@@ -220,17 +215,12 @@ def _generic_test(
 
 
 def _names(test: GenericTest, subject: _Subject) -> tuple[str, str]:
-    """The test's name, and the one that its file and table get, which fits in Postgres."""
+    """Return the test's name, and a name for its file and table that fits Postgres's limit."""
     words = []
     for key in sorted(test.arguments.keys() - {"model"}, key=str):
         value = test.arguments[key]
-        values = (
-            value.values()
-            if isinstance(value, dict)
-            else value
-            if isinstance(value, list)
-            else [value]
-        )
+        value = list(value.values()) if isinstance(value, dict) else value
+        values = value if isinstance(value, list) else [value]
         words += [_NOT_IN_NAMES.sub("_", str(item)) for item in values]
     on_source = "source" if subject.unique_id.startswith(SOURCE) else None
     stem = "_".join(filter(None, (test.namespace, on_source, test.name, subject.label)))

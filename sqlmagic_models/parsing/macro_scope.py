@@ -21,7 +21,7 @@ from sqlmagic_models.templating.template import render_text
 
 
 class PackageScope(TargetScope):
-    """What the YAML of a package can use."""
+    """The names that Jinja in a package's YAML can use."""
 
     def __init__(self, inputs: Inputs, package: str) -> None:
         super().__init__(inputs)
@@ -117,7 +117,7 @@ class MacroScope(PackageScope):
 
     @property
     def jinja_validation(self) -> dict[str, Any]:
-        """For `config.get(..., validator=validation.any[...])`, which checks nothing here."""
+        """Accept `config.get(..., validator=validation.any[...])`. Nothing is validated."""
         return {"any": defaultdict(type(None))}
 
     @property

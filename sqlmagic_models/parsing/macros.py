@@ -1,4 +1,4 @@
-"""Which macro a name means."""
+"""Finds the macros of the project and its packages, and resolves a name to one of them."""
 
 from sqlmagic_models.core.errors import Place, SqlmagicError
 from sqlmagic_models.core.memo import memoised
@@ -37,8 +37,9 @@ def _macros_in(inputs: Inputs, package: str, file: str) -> list[Macro]:
     try:
         return [Macro.from_block(block, package, file) for block in macro_blocks(inputs, file)]
     except SqlmagicError as error:
-        # They must fail when called. If they vanished, a built-in would silently stand in.
-        # A file that is not even text could override anything, so that error goes further up.
+        # The macros of a broken file must fail when called. If they were left out, a built-in would
+        # silently run in their place. A file that is not even text could override any macro, so
+        # `file_text` raises that error again here.
         guesses = guess_blocks(file_text(inputs, file) or "", MACRO_KINDS)
         names = {macro_name(*guess) for guess in guesses}
         return [Macro(name, package, file, problem=error.at()) for name in sorted(names)]
@@ -59,7 +60,7 @@ def package_macros(inputs: Inputs, package: str) -> dict[str, Macro]:
 
 
 def all_macros(inputs: Inputs) -> list[Macro]:
-    """Those of the project and its packages, but not the built-in ones."""
+    """Return the macros of the project and its packages, without the built-in ones."""
     return [
         m for package in package_folders(inputs) for m in package_macros(inputs, package).values()
     ]
@@ -72,7 +73,7 @@ def package_macro(inputs: Inputs, package: str, name: str) -> Macro | None:
 
 @memoised
 def visible_macro(inputs: Inputs, package: str, name: str) -> Macro | None:
-    """What a bare name means to a node of `package`."""
+    """Return the macro that a node of `package` gets when it calls `name` with no prefix."""
     owners = (package, root_name(inputs), BUILTIN_PACKAGE)
     return next(filter(None, (package_macro(inputs, owner, name) for owner in owners)), None)
 
@@ -86,9 +87,10 @@ def is_package(inputs: Inputs, name: str) -> bool:
 def dispatched_macro(
     inputs: Inputs, package: str, name: str, namespaces: str | tuple[str, ...]
 ) -> Macro:
-    """By package first, then by prefix: the root's `default__f` beats a package's `duckdb__f`.
+    """Resolve `adapter.dispatch`. Packages are tried in order, and within each the prefixes.
 
-    A name stands for its search order, and a tuple for exactly those packages.
+    So the root's `default__f` beats a package's version for the warehouse. If `namespaces` is a
+    name, its search order is used. If it is a tuple, exactly those packages are.
     """
     names = [f"{prefix}__{name}" for prefix in (public_target(inputs)["type"], "default")]
     owners = _search_order(inputs, namespaces) if isinstance(namespaces, str) else namespaces
@@ -125,13 +127,14 @@ def refuse_idle_overrides(inputs: Inputs) -> None:
 
 
 def place_in_macro(inputs: Inputs, macro: Macro, line: int) -> Place:
-    """Looked up only for an error, so that a macro stays the same when lines above it move."""
+    """Find a macro's line in its file. The line is not kept on the macro, or an edit above the
+    macro would count as a change to it."""
     starts = (block.line for block in macro_blocks(inputs, macro.file) if block.text == macro.text)
     return Place.within(macro.file, macro.text, line, next(starts, 1))
 
 
 def macro_problems(inputs: Inputs, package: str) -> list[SqlmagicError]:
-    """Compiles every macro, which nothing else does before the macro is called."""
+    """Compile every macro and return the errors. Otherwise a macro is compiled only when called."""
     problems = []
     for file in macro_files(inputs, package):
         try:

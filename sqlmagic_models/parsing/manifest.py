@@ -21,7 +21,7 @@ from sqlmagic_models.parsing.described_nodes import exposures, unit_tests
 from sqlmagic_models.parsing.file_nodes import defined_node, hook_nodes
 from sqlmagic_models.parsing.generic_test_nodes import tests_of, tests_of_absent
 from sqlmagic_models.parsing.inputs import Inputs
-from sqlmagic_models.parsing.misspelled_keys import slips_in_node
+from sqlmagic_models.parsing.misspelled_keys import typos_in_node
 from sqlmagic_models.parsing.packages import package_folders, root_name, root_setting
 from sqlmagic_models.parsing.properties import (
     PropertiesEntry,
@@ -29,7 +29,7 @@ from sqlmagic_models.parsing.properties import (
     broken_yaml,
     entries_named,
     entry_names,
-    slips_in_yaml,
+    typos_in_yaml,
 )
 from sqlmagic_models.parsing.references import links, one_of, referable
 from sqlmagic_models.parsing.semantic_nodes import semantic_nodes, with_semantic_parents
@@ -80,8 +80,8 @@ def manifest(inputs: Inputs) -> Manifest:
         problems=tuple(p for package in packages for p in broken_yaml(inputs, package).values()),
         warnings=(
             *(_absence(inputs, e, known) for e in absent if e.file.package == root),
-            *slips_in_yaml(inputs, root),
-            *(slip for n in found if n.package == root for slip in slips_in_node(n)),
+            *typos_in_yaml(inputs, root),
+            *(typo for n in found if n.package == root for typo in typos_in_node(n)),
             *_unused_configs(inputs, found),
             *_version_bounds(inputs),
         ),
@@ -161,7 +161,7 @@ def _version_bounds(inputs: Inputs) -> Iterator[str]:
 
 
 def _clashes(nodes: dict[str, Node]) -> dict[str, Node]:
-    """Nodes that would overwrite each other's table, each with that as its problem."""
+    """Return the nodes that would overwrite each other's table, each marked with that problem."""
     owners: dict[tuple[str | None, tuple[str, str]], Node] = {}
     clashing = {}
     for node in nodes.values():
@@ -177,7 +177,7 @@ def _clashes(nodes: dict[str, Node]) -> dict[str, Node]:
 
 
 def _absent(inputs: Inputs, known: set[str]) -> Iterator[PropertiesEntry]:
-    """YAML for a node that is not there."""
+    """Yield the YAML entries that describe a node which does not exist."""
     for package in package_folders(inputs):
         for section in ("models", "seeds", "snapshots"):
             for name in entry_names(inputs, package, section):

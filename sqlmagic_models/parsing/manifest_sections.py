@@ -1,4 +1,4 @@
-"""A manifest in the sections that dbt gives it, for `graph` and for manifest.json."""
+"""Groups a manifest's nodes into dbt's sections, for `graph` and for manifest.json."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,7 @@ from sqlmagic_models.core.nodes import NODE_SECTIONS, OWN_SECTIONS, Manifest, No
 from sqlmagic_models.parsing.node_dicts import node_dict
 
 
-class Member(NamedTuple):
+class ManifestEntry(NamedTuple):
     node: Node
     parents: tuple[str, ...]
     is_idle: bool
@@ -18,12 +18,14 @@ class Member(NamedTuple):
         return described
 
 
-def members(manifest: Manifest) -> dict[str, dict[str, Member]]:
-    """By section, and then by unique id."""
-    found: dict[str, dict[str, Member]] = {name: {} for name in NODE_SECTIONS}
-    active = (Member(node, manifest.parents[key], False) for key, node in manifest.nodes.items())
-    for member in (*active, *(Member(*idle, True) for idle in manifest.idle_tests)):
-        found[OWN_SECTIONS.get(member.node.resource_type, "nodes")][member.node.unique_id] = member
+def node_sections(manifest: Manifest) -> dict[str, dict[str, ManifestEntry]]:
+    """Return the nodes by section, and then by unique id."""
+    found: dict[str, dict[str, ManifestEntry]] = {name: {} for name in NODE_SECTIONS}
+    active = (
+        ManifestEntry(node, manifest.parents[key], False) for key, node in manifest.nodes.items()
+    )
+    for entry in (*active, *(ManifestEntry(*idle, True) for idle in manifest.idle_tests)):
+        found[OWN_SECTIONS.get(entry.node.resource_type, "nodes")][entry.node.unique_id] = entry
     return found
 
 

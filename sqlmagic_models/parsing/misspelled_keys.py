@@ -1,4 +1,4 @@
-"""Keys that look like slips. dbt allows any key, so `uniqe_key` would silently do nothing."""
+"""Warns of keys that look misspelled. dbt allows any key, so `uniqe_key` silently does nothing."""
 
 import difflib
 import functools
@@ -27,18 +27,18 @@ _SECTIONS = frozenset(
 )
 
 
-def slips_in_node(node: Node) -> Iterator[str]:
+def typos_in_node(node: Node) -> Iterator[str]:
     if node.resource_type in REFERABLE:
-        yield from _slips(node.config, _CONFIGS, f"The config of {node.label}")
+        yield from _typos(node.config, _CONFIGS, f"The config of {node.label}")
         for holder in (node.properties, *node.columns):
-            yield from _slips(holder, _PROPERTIES, f"The YAML of {node.label}")
+            yield from _typos(holder, _PROPERTIES, f"The YAML of {node.label}")
 
 
-def slips_in_sections(keys: Iterable[object], file: str) -> Iterator[str]:
-    return _slips(keys, _SECTIONS, file)
+def typos_in_sections(keys: Iterable[object], file: str) -> Iterator[str]:
+    return _typos(keys, _SECTIONS, file)
 
 
-def _slips(keys: Iterable[object], known: frozenset[str], where: str) -> Iterator[str]:
+def _typos(keys: Iterable[object], known: frozenset[str], where: str) -> Iterator[str]:
     for key in keys:
         if key not in known and (meant := _meant(str(key), known)):
             yield f"{where} has `{key}`, which does nothing. Did you mean `{meant}`?"

@@ -13,7 +13,7 @@ def model_versions(model: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]
     numbers = [version["v"] for version in model["versions"]]
     latest = model.get("latest_version", max(numbers, key=version_order))
     for version in model["versions"]:
-        # Under either spelling, a version's tests take the place of the model's.
+        # A version's tests replace those of the model, whether under `tests` or `data_tests`.
         replaced = TEST_KEYS if any(version.get(key) is not None for key in TEST_KEYS) else ()
         shared = {key: value for key, value in model.items() if key not in ("versions", *replaced)}
         entry = shared | {key: value for key, value in version.items() if value is not None}

@@ -1,4 +1,4 @@
-"""selectors.yml."""
+"""Reads selectors.yml."""
 
 from typing import Any
 

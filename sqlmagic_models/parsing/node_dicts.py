@@ -33,7 +33,7 @@ _CONSTRAINT: dict[str, Any] = {
 
 
 def node_dict(node: Node, parents: Iterable[str] = ()) -> dict[str, Any]:
-    """It shares values with the node."""
+    """Describe a node as dbt does. The result shares values with the node, so do not change it."""
     identity = {
         "name": node.name,
         "resource_type": node.resource_type,
@@ -63,7 +63,7 @@ def node_dict(node: Node, parents: Iterable[str] = ()) -> dict[str, Any]:
 
 
 def sources_first(parents: Iterable[str]) -> list[str]:
-    """dbt's order, from which packages tell which of a test's parents it is written under."""
+    """Order parents as dbt does. Packages use the order to tell which node a test belongs to."""
     return sorted(parents, key=lambda key: not key.startswith(SOURCE))
 
 

@@ -29,7 +29,7 @@ from sqlmagic_models.templating.template import render_value
 _BARE_CALL = re.compile(r"\s*(env_var|ref|var|source|doc)\s*\(.+\)\s*", re.DOTALL)
 _OLD_TEST = re.compile(r"\{%[-+]?\s*macro")
 
-# Many nodes use one macro.
+# This is cached because many nodes use the same macro.
 _fields_read_by_macro = functools.lru_cache(maxsize=2048)(own_fields_read)
 
 
@@ -90,7 +90,7 @@ class NodeConfig:
 
 
 class _WithConfig:
-    """Packages find dbt's settings at `builtins.ref.config`."""
+    """Wraps `ref`, because packages read dbt's settings from `builtins.ref.config`."""
 
     def __init__(self, function: Callable[..., Any], inputs: Inputs) -> None:
         self._function = function
@@ -105,7 +105,7 @@ class _WithConfig:
 
 
 def _selects_a_count(sql: str, dialect: Dialect) -> bool:
-    """Such a query always gives one row, so it can only be meant in the old way."""
+    """Whether the query selects one count. It always gives a row, so it is an old-style test."""
     outer, depth = [], 0
     for token in sql_text.tokens(sql, dialect):
         depth -= token[0] == ")"
@@ -221,13 +221,13 @@ class NodeScope(MacroScope):
         return copy.deepcopy(self.node.config.get(HOOKS[1], []))
 
 
-class Findings(NamedTuple):
-    """What a template did when it was rendered with `execute` false."""
+class ParseResult(NamedTuple):
+    """What a template used and called while it was rendered with `execute` false."""
 
     references: tuple[Ref | SourceRef, ...]
     configs: tuple[dict[str, Any], ...]
     macros: tuple[str, ...]
-    # A digest of each macro, var and environment variable that it used.
+    # This holds a digest of each macro, var and environment variable that the template used.
     uses: dict[str, str]
     problem: SqlmagicError | None
 
@@ -238,8 +238,11 @@ class ParseScope(NodeScope):
         self._references: dict[Ref | SourceRef, None] = {}
         self._configs: list[dict[str, Any]] = []
 
-    def findings(self, render: Callable[[], object]) -> Findings:
-        """A failure keeps what was found before it, so a broken node keeps its place in the DAG."""
+    def record(self, render: Callable[[], object]) -> ParseResult:
+        """Call `render`, and return what it used.
+
+        Refs made before an error are kept, so that a broken node keeps its place in the DAG.
+        """
         problem = None
         try:
             render()
@@ -251,7 +254,7 @@ class ParseScope(NodeScope):
             uses |= dict.fromkeys(_fields_read_by_macro(self.uses[name]), "")
         macros = tuple(self.macros_used)
         self.release()
-        return Findings(references, configs, macros, uses, problem)
+        return ParseResult(references, configs, macros, uses, problem)
 
     def relation_of(self, reference: Ref | SourceRef) -> Any:
         self._references[reference] = None
@@ -262,7 +265,7 @@ class ParseScope(NodeScope):
 
     @functools.cached_property
     def jinja_model(self) -> dict[str, Any]:
-        """Until its own config is known, it has that of dbt_project.yml."""
+        """The node's own config is not known yet, so `model` shows that of dbt_project.yml."""
         node = self.node
         if node.fqn and not node.config:
             node = node.changed(
@@ -276,15 +279,12 @@ class ParseScope(NodeScope):
 
 
 def _plain(value: Any) -> Any:
-    """A copy that holds nothing of the render, so that it compares and serializes."""
+    """Copy a config as plain data, without Jinja's objects, so it can be compared and pickled."""
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     if isinstance(value, jinja2.Undefined):
         return None
-    return (
-        value
-        if isinstance(value, str | int | float | None) or hasattr(value, "isoformat")
-        else str(value)
-    )
+    is_plain = isinstance(value, str | int | float | None) or hasattr(value, "isoformat")
+    return value if is_plain else str(value)

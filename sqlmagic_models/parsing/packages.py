@@ -17,7 +17,7 @@ HOOK_KEYS = frozenset(
     f"{plus}{when}{dash}hook" for plus in ("", "+") for when in ("pre", "post") for dash in "-_"
 )
 
-# These are rendered where they are used, with more in scope.
+# These keys are rendered later, where they are used, because they need more names in scope.
 _RENDERED_LATER = HOOK_KEYS | {
     "on-run-start",
     "on-run-end",
@@ -53,9 +53,9 @@ _MAPPINGS = (
 
 class ProjectFile(NamedTuple):
     package: str
-    file: str  # from the root project's folder
-    original_file_path: str  # from its package's folder
-    path: str  # from its resource folder
+    file: str  # relative to the root project's folder
+    original_file_path: str  # relative to its package's folder
+    path: str  # relative to its resource folder
 
     @property
     def stem(self) -> str:
@@ -67,7 +67,7 @@ class ProjectFile(NamedTuple):
 
 
 class _RootProjectScope(TargetScope):
-    """The root's dbt_project.yml can read vars.yml. A package's, and the profile, cannot."""
+    """The root's dbt_project.yml can read vars.yml. A package's cannot, nor can profiles.yml."""
 
     def find_var(self, name: str) -> tuple[Any, ...]:
         in_file = _vars_file(self.inputs)
@@ -78,7 +78,7 @@ class _RootProjectScope(TargetScope):
 def _vars_file(inputs: Inputs) -> dict[str, Any]:
     written = load_mapping(file_text(inputs, VARS_FILE) or "", VARS_FILE)
     declared = written.get("vars") or {}
-    # dbt ignores a file without the key, and each of its vars then silently takes its default.
+    # dbt ignores a file without `vars:`, so its vars would silently take their defaults.
     if not isinstance(declared, dict) or (written and "vars" not in written):
         message = "Expected `vars:`, with entries of the form `name: value` below it."
         raise SqlmagicError(message, place_in_yaml(inputs, VARS_FILE, ("vars",)))
@@ -140,7 +140,7 @@ def package_folders(inputs: Inputs) -> dict[str, str]:
 
 
 def lacks_packages(inputs: Inputs) -> bool:
-    """Whether more are listed than installed."""
+    """Whether more packages are listed than are installed."""
     texts = (inputs.files.text(name) or "" for name in ("packages.yml", "dependencies.yml"))
     listed = re.findall(r"^[^#\n]*\b(?:package|git|local|tarball):", "\n".join(texts), re.MULTILINE)
     return len(listed) >= len(package_folders(inputs))
@@ -157,7 +157,7 @@ def setting(inputs: Inputs, package: str, key: str) -> Any:
 
 @memoised
 def written_setting(inputs: Inputs, package: str, key: str) -> Any:
-    """With its Jinja unrendered, and under an old name if it has one."""
+    """Return a setting with its Jinja unrendered. It may be written under its old name."""
     written = project_yaml(inputs, project_file(inputs, package))
     return next((v for name, v in written.items() if _OLD_NAMES.get(name, name) == key), None)
 
@@ -186,7 +186,10 @@ def find_var(inputs: Inputs, package: str, name: str) -> tuple[Any, ...]:
 
 @memoised
 def resource_folders(inputs: Inputs, package: str, kind: str) -> tuple[str, ...]:
-    """From the package's folder. YAML and docs may lie in a folder of any kind."""
+    """Return the folders for a kind of resource, relative to the package's folder.
+
+    YAML and docs files have no default folder of their own, and may be in any of the others.
+    """
     configured = setting(inputs, package, f"{kind}-paths")
     if configured is None and kind in _DEFAULT_FOLDERS:
         return (_DEFAULT_FOLDERS[kind],)

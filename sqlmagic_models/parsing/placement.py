@@ -10,7 +10,7 @@ from sqlmagic_models.core.relations import Policy, Relation
 from sqlmagic_models.dialects import dialect_of
 from sqlmagic_models.parsing.configs import DEFAULTS, HOOKS, node_configs
 from sqlmagic_models.parsing.inputs import Inputs
-from sqlmagic_models.parsing.node_scope import Findings, ParseScope
+from sqlmagic_models.parsing.node_scope import ParseResult, ParseScope
 from sqlmagic_models.parsing.packages import root_setting
 from sqlmagic_models.parsing.profiles import public_target
 from sqlmagic_models.parsing.relation_names import final_relation
@@ -33,11 +33,14 @@ def provisional_relation(inputs: Inputs, name: str) -> Relation:
 
 
 def finished(
-    inputs: Inputs, node: Node, findings: Findings, layers: Sequence[Mapping[str, Any]]
+    inputs: Inputs, node: Node, parsed: ParseResult, layers: Sequence[Mapping[str, Any]]
 ) -> Node:
-    """`layers` are the node's own configs, weakest first. A fault becomes the node's problem."""
-    problem = node.problem or findings.problem
-    node = node.changed(references=findings.references, macros=findings.macros)
+    """Give a node its config and relation. An error is stored as the node's problem.
+
+    `layers` are the node's own configs, weakest first.
+    """
+    problem = node.problem or parsed.problem
+    node = node.changed(references=parsed.references, macros=parsed.macros)
     try:
         config, written = node_configs(inputs, node.resource_type, node.fqn, layers)
         tags = tuple(dict.fromkeys(map(str, (*node.tags, *config["tags"]))))
@@ -45,9 +48,7 @@ def finished(
         node = node.changed(relation=final_relation(inputs, node))
         if snippets := _snippets(node):
             scope = ParseScope(inputs, node)
-            in_hooks = scope.findings(
-                lambda: [render_text(s, scope, parsing=True) for s in snippets]
-            )
+            in_hooks = scope.record(lambda: [render_text(s, scope, parsing=True) for s in snippets])
             references = tuple(dict.fromkeys((*node.references, *in_hooks.references)))
             macros = tuple(dict.fromkeys((*node.macros, *in_hooks.macros)))
             node = node.changed(references=references, macros=macros)
@@ -60,11 +61,11 @@ def finished(
     except SqlmagicError as error:
         problem = problem or error.at(Place(node.file))
     config = node.config or DEFAULTS[node.resource_type]
-    return node.changed(config=config, uses=findings.uses, problem=problem)
+    return node.changed(config=config, uses=parsed.uses, problem=problem)
 
 
 def _snippets(node: Node) -> list[str]:
-    """Jinja outside the node's own code whose refs are its parents too: hooks, and foreign keys."""
+    """Return the Jinja of the node's hooks and foreign keys, whose refs are its parents too."""
     hooks = [hook["sql"] for when in HOOKS for hook in node.config.get(when, ())]
     keys = [
         f"{{{{ {constraint['to']} }}}}"

@@ -9,7 +9,7 @@ from sqlmagic_models.parsing.packages import package_folders, root_name, setting
 
 
 class ProjectView:
-    """It has nothing of the profile: that holds the passwords."""
+    """The project's settings. The profile is left out, because it holds the passwords."""
 
     def __init__(self, inputs: Inputs, package: str | None = None) -> None:
         self._inputs = inputs

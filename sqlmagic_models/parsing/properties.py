@@ -1,4 +1,4 @@
-"""The YAML that describes models, seeds, snapshots, sources and the rest, an entry at a time."""
+"""Reads the YAML files that describe models, seeds, snapshots, sources and other nodes."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.yaml_text import load_mapping
 from sqlmagic_models.parsing.docs_blocks import PropertiesScope
 from sqlmagic_models.parsing.inputs import Inputs, file_text
-from sqlmagic_models.parsing.misspelled_keys import slips_in_sections
+from sqlmagic_models.parsing.misspelled_keys import typos_in_sections
 from sqlmagic_models.parsing.model_versions import TEST_KEYS, model_versions
 from sqlmagic_models.parsing.packages import (
     HOOK_KEYS,
@@ -44,16 +44,16 @@ class PropertiesEntry(NamedTuple):
 class _Index(NamedTuple):
     entries: dict[tuple[str, str], list[PropertiesEntry]]
     broken: dict[str, SqlmagicError]  # by file
-    slips: list[str]
+    warnings: list[str]
 
 
 @memoised
 def _loaded(inputs: Inputs, file: str) -> tuple[dict[str, Any], list[str]]:
-    """Its values, and the keys that it gives twice."""
-    slips: list[SqlmagicError] = []
-    # dbt trims the file, and with it the last line end of a description that ends it.
-    values = load_mapping((file_text(inputs, file) or "").rstrip(), file, slips=slips)
-    return values, list(map(str, slips))
+    """Return a YAML file's values, and a warning for each key that it repeats."""
+    warnings: list[SqlmagicError] = []
+    # dbt strips the file, which drops the final newline of a description at the very end.
+    values = load_mapping((file_text(inputs, file) or "").rstrip(), file, warnings=warnings)
+    return values, list(map(str, warnings))
 
 
 def _document(inputs: Inputs, file: str) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def _document(inputs: Inputs, file: str) -> dict[str, Any]:
 
 @memoised
 def _entries_in(inputs: Inputs, file: ProjectFile) -> list[tuple[str, PropertiesEntry]]:
-    """Each with the name of the file or thing that it describes."""
+    """Return the file's entries, each with the name of the file or thing that it describes."""
     document = _document(inputs, file.file)
     scope, entries = PropertiesScope(inputs, file.package), []
     for section in SECTIONS:
@@ -100,7 +100,7 @@ def _check_shape(inputs: Inputs, file: ProjectFile, item: dict[str, Any], keys: 
             _named_items(inputs, file, item, (*keys, key), label="type")
         elif key == "versions" and keys[0] == "models":
             for version in _named_items(inputs, file, item, (*keys, key), label="v"):
-                # Its columns may also hold a rule, which has no name.
+                # A version's columns may include an `include` or `exclude` rule, which has no name.
                 _check_shape(inputs, file, version | {"columns": None}, (*keys, key))
         elif key in ("columns", "tables"):
             for inner in _named_items(inputs, file, item, (*keys, key)):
@@ -113,7 +113,7 @@ def _files(inputs: Inputs, package: str) -> tuple[ProjectFile, ...]:
 
 @memoised
 def may_have_section(inputs: Inputs, package: str, section: str) -> bool:
-    """Much quicker to tell than what the section holds."""
+    """Search the text for a section's name, which is much quicker than loading the YAML."""
     try:
         return any(section in (file_text(inputs, f.file) or "") for f in _files(inputs, package))
     except SqlmagicError:
@@ -127,8 +127,8 @@ def _index(inputs: Inputs, package: str) -> _Index:
         try:
             for name, entry in _entries_in(inputs, file):
                 index.entries.setdefault((entry.keys[0], name), []).append(entry)
-            index.slips.extend(_loaded(inputs, file.file)[1])
-            index.slips.extend(slips_in_sections(_document(inputs, file.file), file.file))
+            index.warnings.extend(_loaded(inputs, file.file)[1])
+            index.warnings.extend(typos_in_sections(_document(inputs, file.file), file.file))
         except SqlmagicError as error:
             index.broken[file.file] = error.at()
     return index
@@ -139,8 +139,8 @@ def broken_yaml(inputs: Inputs, package: str) -> dict[str, SqlmagicError]:
     return _index(inputs, package).broken
 
 
-def slips_in_yaml(inputs: Inputs, package: str) -> list[str]:
-    return [*_loaded(inputs, project_file(inputs, package))[1], *_index(inputs, package).slips]
+def typos_in_yaml(inputs: Inputs, package: str) -> list[str]:
+    return [*_loaded(inputs, project_file(inputs, package))[1], *_index(inputs, package).warnings]
 
 
 @memoised
@@ -163,7 +163,7 @@ def versioned_entries(inputs: Inputs, package: str) -> Iterator[tuple[str, dict[
 
 
 def find_entry(inputs: Inputs, package: str, section: str, name: str) -> PropertiesEntry | None:
-    """The YAML of a node. Any package may hold it, but one node has one entry."""
+    """Find the YAML entry of a node. It may be in any package, but a node has only one."""
     for owner in dict.fromkeys((package, *package_folders(inputs))):
         if entries := entries_named(inputs, owner, section, name):
             if len(entries) > 1:
@@ -176,7 +176,7 @@ def find_entry(inputs: Inputs, package: str, section: str, name: str) -> Propert
 
 
 def raise_if_in_broken_yaml(inputs: Inputs, package: str, name: str) -> None:
-    """A node must not be built without its config and tests because their file is broken."""
+    """Raise if a broken YAML file mentions `name`, so the node is not built without its config."""
     for file, problem in broken_yaml(inputs, package).items():
         names = _names_in_broken(inputs, file)
         if names is None or name in names:
@@ -185,7 +185,7 @@ def raise_if_in_broken_yaml(inputs: Inputs, package: str, name: str) -> None:
 
 @memoised
 def _names_in_broken(inputs: Inputs, file: str) -> frozenset[str] | None:
-    """None if the file is not even text, so that it could describe anything."""
+    """Return the names in a broken file, or None if it is not text and so could hold any name."""
     try:
         text = file_text(inputs, file) or ""
     except SqlmagicError:
@@ -196,14 +196,10 @@ def _names_in_broken(inputs: Inputs, file: str) -> frozenset[str] | None:
 def rendered_entry(
     inputs: Inputs, entry: PropertiesEntry, keep: frozenset[str] | None = None
 ) -> dict[str, Any]:
-    """The values under the keys in `keep` stay as written."""
+    """Render the Jinja in an entry. The values under the keys in `keep` stay as written."""
     scope = PropertiesScope(inputs, entry.file.package)
-    rendered: dict[str, Any] = scope.rendered(
-        entry.written,
-        entry.file.file,
-        entry.keys,
-        _RENDERED_LATER | keep if keep else _RENDERED_LATER,
-    )
+    keep = _RENDERED_LATER | keep if keep else _RENDERED_LATER
+    rendered: dict[str, Any] = scope.rendered(entry.written, entry.file.file, entry.keys, keep)
     return rendered
 
 

@@ -1,4 +1,4 @@
-"""A Python model's place in the DAG, read from its text. Parsing never runs it."""
+"""Finds a Python model's refs and configs in its syntax tree. Parsing never runs the model."""
 
 import ast
 

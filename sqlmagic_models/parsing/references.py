@@ -1,4 +1,4 @@
-"""Which node a `ref` or `source` means. It parses that node alone, not the whole project."""
+"""Resolves a `ref` or a `source`. Only the node that it names is parsed, not the whole project."""
 
 import re
 
@@ -32,7 +32,7 @@ def rivals(inputs: Inputs, package: str, name: str, kinds: tuple[str, ...]) -> l
 
 
 def one_of(nodes: list[Node]) -> Node:
-    """Of the nodes with one name, the one that is enabled."""
+    """Pick the enabled one of several nodes with one name. Two enabled ones are a problem."""
     first, *others = [node for node in nodes if node.enabled] or nodes[:1]
     if not others:
         return first
@@ -51,7 +51,7 @@ def referable(inputs: Inputs, package: str, name: str) -> Node | None:
 
 @memoised
 def resolve(inputs: Inputs, package: str, reference: Ref | SourceRef) -> Node:
-    """`package` is that of the node which holds the reference."""
+    """Find the node that a reference means to a node of `package`."""
     packages = package_folders(inputs)
     if isinstance(reference, Ref) and reference.package:
         owners = [reference.package] if reference.package in packages else []

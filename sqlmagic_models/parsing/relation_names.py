@@ -43,7 +43,7 @@ def _name(inputs: Inputs, node: Node, part: str) -> str:
 
 
 def _scope(inputs: Inputs, package: str, part: str) -> MacroScope:
-    """The macro sees the vars and macros of the package that defines it, not of the node's."""
+    """A naming macro sees the vars and macros of the package that defines it, not the node's."""
     is_own = package_macro(inputs, package, f"generate_{part}_name")
     return MacroScope(inputs, package if is_own else root_name(inputs))
 
@@ -58,7 +58,7 @@ def _names_aliases_as_dbt_does(inputs: Inputs, package: str) -> bool:
 
 @memoised
 def _name_for_any_node(inputs: Inputs, package: str, part: str, custom: str | None) -> str | None:
-    """None if the macro looks at the node."""
+    """Generate a name that all nodes can share. Return None if the macro looks at the node."""
     looks = []
 
     def look(*name: str) -> NoReturn:

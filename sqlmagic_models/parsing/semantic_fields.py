@@ -14,7 +14,11 @@ _WINDOW = re.compile(r"(\d+) (?:(\w*(?:second|minute|hour|day|week|month|quarter
 
 
 def _mapping(*plain: str, **rules: Any) -> Rule:
-    """A rule is a function of the written value, or a default. A bare text is a `name`."""
+    """Make a rule that reads a YAML mapping. The `plain` keys are copied as they are.
+
+    Each of `rules` is a function of the written value, or else a default. A string in place of the
+    mapping is taken as its `name`.
+    """
 
     def read(written: Any) -> Fields | None:
         if written is None:
@@ -138,7 +142,7 @@ _saved_query = _mapping(
 def metric_fields(written: Fields) -> Fields:
     fields: Fields = _metric(written | {"type_params": written.get("type_params") or {}})
     params = fields["type_params"]
-    if fields["type"] == "cumulative":  # these two were once written a level higher
+    if fields["type"] == "cumulative":  # Older projects write these two keys a level higher.
         inner = params["cumulative_type_params"] or _cumulative({})
         outer = {key: inner[key] or params[key] for key in ("window", "grain_to_date")}
         params["cumulative_type_params"] = inner | outer

@@ -17,7 +17,7 @@ from sqlmagic_models.parsing.references import place_of, resolve
 from sqlmagic_models.parsing.relation_names import final_relation
 
 _MEASURE = "measure"
-# Their Jinja is for a semantic layer to render. The last two are those of dbt before 1.6.
+# A semantic layer renders the Jinja under these keys. The last two are from dbt before 1.6.
 _NEVER_RENDERED = frozenset({"filter", "where", "expression", "sql"})
 
 
@@ -28,7 +28,7 @@ def _declared(inputs: Inputs, kind: str, package: str) -> list[Node]:
         nodes.append(node := _node(inputs, kind, entry))
         for measure in node.properties.get("declared", {}).get("measures", ()):
             if measure["create_metric"]:
-                measure["create_metric"] = False  # in dbt's manifest, once the metric is made
+                measure["create_metric"] = False  # dbt's manifest resets it too.
                 nodes.append(_node(inputs, METRIC, _metric_entry(entry, node, measure)))
     return nodes
 
@@ -51,7 +51,7 @@ def _node(inputs: Inputs, kind: str, entry: PropertiesEntry) -> Node:
     try:
         written = rendered_entry(inputs, entry, _NEVER_RENDERED)
         node = configured(inputs, node, written)
-        if kind != METRIC:  # as in dbt's manifest, which `state:modified` may compare it with
+        if kind != METRIC:  # Match dbt's manifest, which `state:modified` may compare with.
             node = node.changed(written_config=written.get("config") or {})
         if written.get("model"):
             node = depending(inputs, node, entry, [written["model"]])
@@ -72,7 +72,7 @@ def _fields(inputs: Inputs, node: Node, written: dict[str, Any]) -> dict[str, An
         home = final_relation(inputs, draft)
         return fields.saved_query_fields(written, node.config, str(home.database), str(home.schema))
     place = None
-    with suppress(SqlmagicError, IndexError):  # linking reports it
+    with suppress(SqlmagicError, IndexError):  # `links` reports a bad ref.
         table = resolve(inputs, node.package, node.references[0]).relation
         place = {
             "alias": table.identifier,
@@ -102,7 +102,7 @@ def _providers(inputs: Inputs) -> dict[tuple[str, str], list[Node]]:
 
 
 def _inputs_of(node: Node) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each measure and metric that it reads."""
+    """Yield each measure and metric that the node reads."""
     for *package, name in node.properties.get("metrics", ()):
         yield METRIC, {"name": name, "package": "".join(package)}
     params = node.properties.get("declared", {}).get("type_params", {})
@@ -146,7 +146,7 @@ def _measures_below(inputs: Inputs, metric: Node) -> list[dict[str, Any]]:
         if kind == _MEASURE:
             measures.setdefault(str(wanted["name"]), wanted)
             continue
-        with suppress(SqlmagicError):  # linking reports it
+        with suppress(SqlmagicError):  # `with_semantic_parents` reports a missing metric.
             if (other := _provider(inputs, kind, wanted)).unique_id not in seen:
                 seen.add(other.unique_id)
                 pending += list(_inputs_of(other))[::-1]
@@ -154,7 +154,7 @@ def _measures_below(inputs: Inputs, metric: Node) -> list[dict[str, Any]]:
 
 
 def with_semantic_parents(inputs: Inputs, node: Node, linked: Links) -> Links:
-    """For an exposure, a metric or a saved query."""
+    """Add the semantic models and metrics that an exposure, metric or saved query depends on."""
     parents, problem = {parent.unique_id: parent for parent in linked.parents}, linked.problem
     for kind, wanted in _inputs_of(node):
         try:

@@ -51,11 +51,11 @@ class SettingsScope(Scope):
     def __init__(self, inputs: Inputs) -> None:
         super().__init__()
         self.inputs = inputs
-        # What the templates made use of, for the fingerprint of a node.
+        # This records what the templates used, for the node's fingerprint.
         self.uses: dict[str, Any] = {}
 
     def rendered(self, value: Any, path: str, keys: Keys, keep: Collection[str] = ()) -> Any:
-        """A value from YAML with each string rendered, but for those under the keys in `keep`."""
+        """Render every string in a YAML value, except those under the keys in `keep`."""
         if isinstance(value, str):
             if "{" not in value and value[-1:] != "\n":
                 return value
@@ -74,7 +74,7 @@ class SettingsScope(Scope):
         return value
 
     def say(self, text: str, level: Level) -> None:
-        """Parsing is silent: a cached function would speak only sometimes."""
+        """Print nothing. Parsing is cached, so its messages would appear only some of the time."""
 
     def find_var(self, name: str) -> tuple[Any, ...]:
         return command_var(self.inputs, name)
@@ -137,7 +137,7 @@ class SettingsScope(Scope):
         modules = helpers.modules()
 
         def find(name: str) -> Any:
-            if name == "datetime":  # it can tell the time
+            if name == "datetime":  # It can read the clock, so depend on this command's start.
                 invocation_field(self.inputs, "started_at")
             return modules.get(name, missing)
 

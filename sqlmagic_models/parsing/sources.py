@@ -24,7 +24,7 @@ _NO_FRESHNESS = {"warn_after": _NO_LIMIT, "error_after": _NO_LIMIT, "filter": No
 def source_tables(
     inputs: Inputs, package: str, source: str
 ) -> dict[str, tuple[PropertiesEntry, ...]]:
-    """An entry for each table, which holds its source under `source`."""
+    """Return the entries of a source's tables by name. Each holds the source under `source`."""
     tables: dict[str, tuple[PropertiesEntry, ...]] = {}
     for entry in entries_named(inputs, package, "sources", source):
         if "overrides" in entry.written:
@@ -144,7 +144,7 @@ def _with_inherited_freshness(layers: list[dict[str, Any]]) -> list[dict[str, An
 
 
 def _external(location: str, node: Node, relation: Relation, meta: dict[str, Any]) -> str:
-    """A file for DuckDB to read, or a call such as `read_csv('{name}.csv')`."""
+    """Return SQL for an `external_location`: a path, or a call like `read_csv('{name}.csv')`."""
     fields = meta | {"name": node.name, "identifier": relation.identifier}
     fields |= {"schema": relation.schema, "database": relation.database}
     pattern = {"oldstyle": r"%\((\w+)\)s", "template": r"\$\{?(\w+)\}?"}.get(

@@ -1,6 +1,7 @@
-"""The project cache on disk, for the next process. Deleting it loses nothing but time.
+"""Stores the parse cache on disk for the next process. Deleting it costs only time.
 
-It is a pickle, so it lies in the user's own cache folder, where no cloned project can put one.
+The file is a pickle, and loading a pickle can run code. So it is kept in the user's own cache
+folder, where a cloned project cannot put one.
 """
 
 import dataclasses
@@ -23,7 +24,7 @@ from sqlmagic_models.core.digests import digest
 from sqlmagic_models.core.environment import environment_secrets
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.events import Redactor
-from sqlmagic_models.core.memo import Key, Snapshot
+from sqlmagic_models.core.memo import Key, MemoDump
 from sqlmagic_models.parsing.inputs import (
     Inputs,
     command_argument,
@@ -37,11 +38,11 @@ from sqlmagic_models.parsing.profiles import current_target, passwords, profiles
 from sqlmagic_models.templating.builtins import BUILTINS
 from sqlmagic_models.templating.macro import Macro
 
-# Below this much new work, or this share of the whole, storing costs more than it saves.
+# Storing costs more than it saves unless this many calls, and this share of all, have run.
 _LEAST_MISSES = 1000
 _LEAST_SHARE = 0.05
 _KEPT_SECONDS = 30 * 86_400
-# What comes from the environment or the command line, and so is in no file yet.
+# These read the environment or the command line, so their values may be secrets not yet on disk.
 _GIVEN = frozenset(
     {environment_variable, metadata_variables, command_var, command_argument, invocation_field}
 )
@@ -49,35 +50,38 @@ _GIVEN = frozenset(
 
 class StoredCache:
     def __init__(self, inputs: Inputs, beside: dict[str, Any]) -> None:
-        """`beside` holds what was made of the cache's values, and is stored with them."""
+        """`beside` holds values derived from the cache, and is stored and loaded along with it."""
         self._inputs = inputs
         self._beside = beside
         self._misses = 0
 
     def load(self) -> None:
-        """Call it once `inputs` has its invocation."""
+        """Load the stored cache, if it is valid. `inputs` must have its invocation by now."""
         try:
             with self._path().open("rb") as file:
                 if not _is_private(os.fstat(file.fileno())) or file.readline() != _release():
                     return
-                snapshot, beside = _Unpickler(file, self._inputs).load()
-        except Exception:  # absent, or damaged, after which pickle may raise anything
+                dump, beside = _Unpickler(file, self._inputs).load()
+        except Exception:  # The file is missing or damaged, and pickle can then raise anything.
             return
-        self._inputs.memo.restore(snapshot)
+        self._inputs.memo.restore(dump)
         self._beside.update(beside)
         self._misses = self._inputs.memo.misses
 
     def saving(self) -> Callable[[], None] | None:
-        """What stores the cache as it is now, from any thread, if that is worth doing."""
+        """Return a function that any thread can call to store the cache as it is now.
+
+        Return None if too little has changed, or if the cache may hold a secret.
+        """
         inputs, memo = self._inputs, self._inputs.memo
         if memo.misses - self._misses < max(_LEAST_MISSES, len(memo) * _LEAST_SHARE):
             return None
         self._misses = memo.misses
-        snapshot = memo.snapshot(_is_parsing, [(public_target, inputs), (profiles_path, inputs)])
-        return None if self._holds_a_secret(snapshot) else lambda: self._write(snapshot)
+        dump = memo.dump(_is_parsing, [(public_target, inputs), (profiles_path, inputs)])
+        return None if self._holds_a_secret(dump) else lambda: self._write(dump)
 
-    def _holds_a_secret(self, snapshot: Snapshot) -> bool:
-        """Whether more than the target was read of the profile, or a secret came another way."""
+    def _holds_a_secret(self, dump: MemoDump) -> bool:
+        """Whether parsing read more of the profile than `target`, or got a secret another way."""
         inputs = self._inputs
         try:
             secrets = [*environment_secrets(), *passwords(current_target(inputs).settings)]
@@ -85,19 +89,18 @@ class StoredCache:
         except SqlmagicError:
             return True
         given = [
-            value
-            for key, value in zip(snapshot.keys, snapshot.values, strict=True)
-            if key[0] in _GIVEN
+            value for key, value in zip(dump.keys, dump.values, strict=True) if key[0] in _GIVEN
         ]
         return (
-            not profile.isdisjoint(snapshot.keys)
+            not profile.isdisjoint(dump.keys)
             or _mentions(given, Redactor(secrets))
-            # Not its password, which on a laptop is often the name of the user or the database.
+            # The password is not checked here: on a laptop it is often the user's or database's
+            # name.
             or _mentions(public_target(inputs), Redactor(environment_secrets()))
         )
 
-    def _write(self, snapshot: Snapshot) -> None:
-        # With no cache the next process is only slower, which is no cause for a message.
+    def _write(self, dump: MemoDump) -> None:
+        # A failure only makes the next process slower, so it is not worth a message.
         with suppress(OSError, pickle.PicklingError, RecursionError):
             path = self._path()
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -109,7 +112,7 @@ class StoredCache:
                 draft.touch(0o600)
                 with draft.open("wb") as file:
                     file.write(_release())
-                    _Pickler(file, pickle.HIGHEST_PROTOCOL).dump((snapshot, self._beside))
+                    _Pickler(file, pickle.HIGHEST_PROTOCOL).dump((dump, self._beside))
                 draft.replace(path)
 
     def _path(self) -> Path:
@@ -135,7 +138,7 @@ def _is_private(status: os.stat_result) -> bool:
 
 
 def _release() -> bytes:
-    """Differs after any change to the code that parses, ours or that of Jinja and PyYAML."""
+    """Return a digest that changes with our code, and with Python, Jinja and PyYAML."""
     return f"{digest(sys.version, _LOADED_CODE)}\n".encode()
 
 
@@ -151,12 +154,12 @@ def _stamps() -> Iterator[tuple[int, int]]:
         yield status.st_mtime_ns, status.st_size
 
 
-# Taken now: a kernel goes on running this code after an upgrade has replaced the files.
+# This is computed on import, because a kernel keeps running old code after an upgrade.
 _LOADED_CODE = tuple(_stamps())
 
 
 def _own_inputs() -> Inputs:
-    raise AssertionError("The unpickler answers for this.")
+    raise AssertionError("`_Unpickler.find_class` replaces this function.")
 
 
 def _built_in(name: str) -> Macro:
@@ -166,7 +169,7 @@ def _built_in(name: str) -> Macro:
 class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         kind = type(value)
-        if isinstance(value, tuple):  # a named one
+        if isinstance(value, tuple):  # Only named tuples reach this method.
             return tuple.__new__, (kind, tuple(value))
         if kind is Inputs:
             return _own_inputs, ()

@@ -1,8 +1,8 @@
-"""Which version of each node we last built on a target, and so what is out of date.
+"""Records which version of each node we last built on a target, to tell what is out of date.
 
-A node's signature covers its own fingerprint and the signatures of its parents, so an edit
-reaches everything below it. The record is disposable: without it, previews take what exists to be
-current, and `--changed` builds it again.
+A node's signature covers its own fingerprint and the signatures of its parents, so an edit changes
+the signatures of all its descendants. The record can be deleted safely. Without it, previews assume
+that existing relations are current, and `--changed` builds them again.
 """
 
 import json
@@ -33,7 +33,7 @@ from sqlmagic_models.state.fingerprints import (
     Uses,
     changed_uses,
     current_uses,
-    ingredients,
+    fingerprint_parts,
     names_used,
 )
 
@@ -43,7 +43,7 @@ _TESTS = (TEST, UNIT_TEST)
 
 @dataclass(frozen=True, slots=True)
 class Ancestry:
-    """Some nodes and all above them, parents first."""
+    """Some nodes and all their ancestors, with parents before their children."""
 
     inputs: Inputs
     nodes: dict[str, Node]
@@ -69,32 +69,36 @@ class BuiltRelation:
     """The last build of a relation, or the last time that a test passed."""
 
     signature: str
+    # This holds the fingerprint's parts. The field names are stored, so they cannot change.
     ingredients: dict[str, str] = field(default_factory=dict)
     uses: Uses = field(default_factory=dict)
-    # By label, the `version` of each parent that it read.
+    # This holds the `version` of each parent that the build read, by the parent's label.
     parents: dict[str, str] = field(default_factory=dict)
     target: str = ""
-    # Commands are numbered: the last that built it, and the last that built it differently.
+    # Commands are numbered. These are the last that built it, and the last that changed it.
     built_in: int = 0
     defined_in: int = 0
-    # Why it may not hold what its SQL gives, though nothing was edited.
+    # This says why the relation may not hold what its SQL gives, even though nothing was edited.
     doubt: str = ""
-    # An incremental model that was edited, and has only been added to since.
+    # This is true of an incremental model that was edited and has had no full refresh since.
     keeps_older_rows: bool = False
-    # The dbt command that built it, as its template saw it in `flags.WHICH`.
+    # This is the dbt command that built it, as its template saw it in `flags.WHICH`.
     command: str = ""
-    # For a relation, its label and then those of the models that it reads, also through CTEs.
+    # This holds a relation's own label, then those of its parents, through ephemeral models too.
     lineage: list[str] = field(default_factory=list)
 
 
+_FIELD_TYPES = [*map(type, vars(BuiltRelation("")).values())]
+
+
 class BuiltRelations(MutableMapping[str, BuiltRelation]):
-    """By `record_key`. They are a line of JSON each, so that a preview decodes only its own."""
+    """The entries by `record_key`. Each is one line of JSON, so a preview decodes only a few."""
 
     def __init__(self, text: str) -> None:
         lines = (line.rstrip(",").partition(": ") for line in text.split("\n")[1:-1])
         self._written = {key.strip('"'): written for key, _, written in lines}
         number = self._written.pop("commands", "")
-        # How many have been numbered. Without that, the entries' own numbers mean nothing.
+        # This counts the commands so far. Without it, the numbers in the entries mean nothing.
         self.commands = int(number) if number.isdecimal() else 0
         if not number.isdecimal():
             self._written.clear()
@@ -104,9 +108,7 @@ class BuiltRelations(MutableMapping[str, BuiltRelation]):
             entry = BuiltRelation(**json.loads(self._written[key]))
         except ValueError, TypeError, RecursionError:
             raise KeyError(key) from None
-        is_sound = [*map(type, vars(entry).values())] == [
-            *map(type, vars(BuiltRelation("")).values())
-        ]
+        is_sound = [*map(type, vars(entry).values())] == _FIELD_TYPES
         if not is_sound or not all(isinstance(names, dict) for names in entry.uses.values()):
             raise KeyError(key)
         return entry
@@ -124,7 +126,7 @@ class BuiltRelations(MutableMapping[str, BuiltRelation]):
         return len(self._written)
 
     def lineages(self) -> list[list[str]]:
-        """Decoded in one go, and without the rest of their entries."""
+        """Return every entry's `lineage`. For speed, the other fields are not decoded."""
         ends = (written.rpartition('"lineage": ')[1:] for written in self._written.values())
         try:
             lists = json.loads(f"[{','.join(end[:-1] for key, end in ends if key)}]")
@@ -156,32 +158,32 @@ class BuiltRecord:
             write_atomically(self._path, entries.text().encode(), durable=False)
 
     def note_edited(self, node: Node) -> None:
-        """For a table that someone else built, which nothing would otherwise show to be behind."""
+        """Mark an edited node as out of date even if someone else built it, so it has no entry."""
         if node.resource_type in REFERABLE and (key := record_key(node)) and key not in self.read():
             with self.editing() as entries:
                 entries.setdefault(key, BuiltRelation(OUT_OF_DATE))
 
     def forget(self, nodes: Iterable[Node]) -> None:
-        """For relations that now hold something other than what we built."""
+        """Drop the entries of relations that no longer hold what we built."""
         with self.editing() as entries:
             for node in nodes:
                 entries.pop(record_key(node), None)
 
     def built_below(self, node: Node) -> list[str]:
-        """The labels of what we have built from `node`, nearest first. It parses nothing."""
+        """Return the labels of the built descendants of `node`, nearest first, without parsing."""
         labels = [node.label]
         children: dict[str, list[str]] = {}
         for label, *parents in self.read().lineages():
             for parent in parents:
                 children.setdefault(parent, []).append(label)
         seen = {node.label}
-        for label in labels:  # it grows as we go
+        for label in labels:  # The loop appends to this list.
             labels += (below := [c for c in children.get(label, ()) if c not in seen])
             seen.update(below)
         return labels[1:]
 
     def out_of_date(self, ancestry: Ancestry) -> set[str]:
-        """The nodes with an edit to them, or above them, since they were built."""
+        """Return the nodes that were edited since they were built, or whose ancestors were."""
         entries, wanted = self.read(), signatures(ancestry)
         stale: set[str] = set()
         for key, node in ancestry.nodes.items():
@@ -199,22 +201,22 @@ class BuildLog:
     """Watches one command's nodes, and then adds them to the record."""
 
     def __init__(self, runtime: Runtime) -> None:
-        state_folder(runtime.inputs.root)  # a later release's record must not miss this build
+        state_folder(runtime.inputs.root)  # Refuse to build if we could not record the build.
         self._runtime = runtime
         self._used: dict[str, set[tuple[str, str]]] = {}
         self._incremental: set[str] = set()
 
     @contextmanager
     def watching(self, compiled: Compiled) -> Iterator[None]:
-        """Around the build or the test of `compiled`."""
+        """Wrap the build or the test of `compiled` in this, to learn what it used."""
         yield
         key = compiled.node.unique_id
         self._used[key] = names_used(compiled)
-        if compiled.scope.builds_incrementally():  # the scope remembers what it found at first
+        if compiled.scope.builds_incrementally():  # This is the answer from before the build.
             self._incremental.add(key)
 
     def save(self, results: Sequence[NodeResult]) -> None:
-        """Raises OSError or SqlmagicError."""
+        """Add the results to the record. This can raise OSError or SqlmagicError."""
         inputs, target = self._runtime.inputs, self._runtime.warehouse.target
         ran = [
             result
@@ -256,11 +258,12 @@ class BuildLog:
         if node.config.get("batch_size") and runtime.options.event_time_start:
             option = option or "event-time-start"
         used = self._used.get(key, set())
-        if before and key in self._incremental:  # its first build took other branches
+        # An incremental run skips branches that the first build took, so keep what those used.
+        if before and key in self._incremental:
             used |= {(package, name) for package, names in before.uses.items() for name in names}
         entry = BuiltRelation(
             OUT_OF_DATE if partial else _signature(node, (held for _, held in parents)),
-            ingredients(node),
+            fingerprint_parts(node),
             current_uses(runtime.inputs, used),
             {parent.label: version(parent, held) for parent, held in parents},
             runtime.warehouse.target.name,
@@ -283,14 +286,14 @@ def _lineage(ancestry: Ancestry, node: Node) -> list[str]:
     if node.resource_type not in REFERABLE:
         return []
     keys = [node.unique_id]
-    for key in keys:  # it grows as we go
+    for key in keys:  # The loop appends to this list.
         if key == node.unique_id or ancestry.nodes[key].is_ephemeral:
             keys += set(ancestry.parents[key]).difference(keys)
     return [ancestry.nodes[key].label for key in keys]
 
 
 def record_key(node: Node) -> str:
-    """Empty for a node that is neither built nor run."""
+    """Return the node's key in the record. It is empty for a node that is neither built nor run."""
     if node.resource_type in _TESTS:
         return digest(node.unique_id, node.relation.database, node.relation.schema)
     is_built = node.has_relation and node.resource_type != SOURCE
@@ -306,10 +309,10 @@ def signatures(ancestry: Ancestry) -> dict[str, str]:
 
 
 def version(parent: Node, signature: str) -> str:
-    """Changes with what a child would read: the parent's definition, or its place."""
+    """Return a digest that changes when the parent's definition or its relation's name does."""
     return digest(signature, parent.relation.render())[:12]
 
 
 def _signature(node: Node, parents: Iterable[str]) -> str:
-    # A snapshot holds history, which no edit above it makes wrong.
+    # A snapshot holds history, so an edit to its parents does not make it out of date.
     return digest(node.fingerprint, [] if node.resource_type == SNAPSHOT else list(parents))

@@ -1,7 +1,7 @@
-"""What a build depends on, by name, so that a change can be both noticed and explained.
+"""Names each thing that a build depends on, so that a change can be both noticed and explained.
 
-Parsing sees only the branches that it takes. What hooks, materializations and the likes of
-`{% if is_incremental() %}` use is known only from a build, and is kept as that build's `Uses`.
+Parsing sees only the branches that it takes. What hooks, materializations and branches such as
+`{% if is_incremental() %}` use is known only after a build, and is kept as that build's `Uses`.
 """
 
 import re
@@ -16,15 +16,15 @@ from sqlmagic_models.parsing.macros import package_macro
 from sqlmagic_models.parsing.packages import find_var, package_folders
 from sqlmagic_models.parsing.profiles import public_target
 
-# By the package that used it and a name such as `var start`, a digest of its value.
+# This maps a package, and then a name that it used such as `var start`, to a digest of the value.
 Uses = dict[str, dict[str, str]]
 
 _MACRO_ID = re.compile(r"^macro\.[^.]+\.(?:(?:default|duckdb|postgres|bigquery)__)?")
 
 
-def ingredients(node: Node) -> dict[str, str]:
-    """The node's own, and what its YAML adds to a build."""
-    found, config = dict(node.ingredients), node.config
+def fingerprint_parts(node: Node) -> dict[str, str]:
+    """Return the node's own fingerprint parts, and those that its YAML adds to a build."""
+    found, config = dict(node.fingerprint_parts), node.config
     if node.resource_type in (TEST, UNIT_TEST):
         return found | {"definition": digest(node.test and node.test.arguments, node.properties)}
     if config.get("grants"):
@@ -41,12 +41,12 @@ def _described(node: Node, key: str) -> list[object]:
 
 
 def plain_name(name: str) -> str:
-    """`macro cents` for `macro.shop.default__cents`, and any other name as it is."""
+    """Turn `macro.shop.default__cents` into `macro cents`. Other names are returned unchanged."""
     return _MACRO_ID.sub("macro ", name)
 
 
 def names_used(compiled: Compiled) -> set[tuple[str, str]]:
-    """The macros, vars and environment variables that it has used so far, each with its user."""
+    """Return the macros, vars and environment variables used so far, as (package, name) pairs."""
     scopes = (each.scope for each in (compiled, *compiled.inlined))
     return {(scope.package, plain_name(name)) for scope in scopes for name in scope.uses}
 
@@ -74,7 +74,7 @@ def _current(inputs: Inputs, package: str, used: str) -> str:
         return digest(find_var(inputs, package, name))[:12]
     if kind == "env_var":
         return digest(environment_variable(inputs, name))[:12]
-    # Every macro that the name could lead to, so that a new override counts as a change.
+    # Include every macro that the name could resolve to, so that a new override counts as a change.
     prefixes = ("", "default__", f"{public_target(inputs)['type']}__")
     rivals = (
         package_macro(inputs, owner, prefix + name)

@@ -1,4 +1,4 @@
-"""How each node fared the last time that it ran on a target, whichever command that was in."""
+"""The last result of each node on a target, from whichever command last ran it."""
 
 import json
 from collections.abc import Container, Iterable
@@ -24,7 +24,7 @@ class LastResult(NamedTuple):
 
 
 class LastResults:
-    """The record is disposable: without it, the graph only shows less."""
+    """The stored results. They can be deleted safely: the graph then shows less."""
 
     def __init__(self, root: Path, target: Target) -> None:
         place = digest(target.profile_name, target.name, target.database, target.schema)
@@ -42,7 +42,7 @@ class LastResults:
             return {}
 
     def add(self, results: Iterable[NodeResult], known: Container[str]) -> None:
-        """Nodes that are no longer `known` are dropped. Raises OSError or SqlmagicError."""
+        """Store `results`, and drop nodes that are not `known`. Raises OSError or SqlmagicError."""
         new = {
             r.node.unique_id: LastResult(
                 r.status, r.message or "", round(r.seconds, 3), int(r.started_at.timestamp())

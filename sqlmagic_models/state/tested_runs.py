@@ -10,10 +10,10 @@ from sqlmagic_models.core.storage import locked_state, state_folder, state_path,
 
 class TestedRun(NamedTuple):
     invocation_id: str
-    # The ids and labels of its tests, and the labels of the nodes that they test.
+    # These are the ids and labels of the run's tests, and the labels of the nodes that they test.
     names: Sequence[str]
     options: Mapping[str, Any]
-    # Under --favor-state, the nodes that it did not defer.
+    # With --favor-state, these are the nodes that the run did not defer.
     selected: Sequence[str]
 
     @property
@@ -22,13 +22,13 @@ class TestedRun(NamedTuple):
 
 
 class TestedRuns:
-    """The record is disposable: without it, `failures` takes only the options that it is given."""
+    """The stored runs. They can be deleted safely: `failures` then uses only its own options."""
 
     def __init__(self, root: Path) -> None:
         self._root, self._path = root, state_path(state_folder(root), "results/tested.json")
 
     def read(self) -> list[TestedRun]:
-        """Oldest first."""
+        """Return the runs, oldest first."""
         try:
             return [
                 TestedRun(str(key), list(map(str, names)), dict(options), list(selected))
@@ -38,7 +38,10 @@ class TestedRuns:
             return []
 
     def add(self, new: TestedRun) -> None:
-        """For each target, a name stays only in its last run. Raises OSError or SqlmagicError."""
+        """Store a run, and remove its names from earlier runs on the same target.
+
+        This can raise OSError or SqlmagicError.
+        """
         superseded = set(new.names)
         with locked_state(self._root):
             earlier = (

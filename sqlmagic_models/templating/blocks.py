@@ -16,7 +16,7 @@ _CLOSED = "|".join(
     (r"\{#.*?#\}", _EXPRESSION.pattern, re.sub(r"\?P<\w+>", "?:", _STATEMENT.pattern))
 )
 CLOSED_TAG = re.compile(_CLOSED, re.DOTALL)
-# One that is never closed takes all the rest.
+# This matches any tag. A tag that is never closed matches the rest of the text.
 TAG = re.compile(f"({_CLOSED}|{_OPENING.pattern}.*)", re.DOTALL)
 _END_RAW = re.compile(r"\{%[-+]?\s*endraw\s*[-+]?%\}")
 _HEADER = re.compile(r"\s*([^\W\d]\w*)(.*?)\s*[-+]?", re.DOTALL)
@@ -31,7 +31,8 @@ class Block:
     body: str
     closing: str
     line: int
-    # The white space around it that its tags trim, which dbt's manifest counts as part of it.
+    # This is the white space that the block's tags trim. dbt's manifest counts it as part of the
+    # block.
     margins: tuple[str, str] = ("", "")
 
     @property
@@ -40,7 +41,7 @@ class Block:
 
 
 def find_blocks(text: str, path: str, kinds: Collection[str]) -> list[Block]:
-    """The outermost blocks of these kinds. Text between blocks means nothing, as in dbt."""
+    """Find the outermost blocks of these kinds. As in dbt, text between blocks is ignored."""
     blocks = []
     open_tags: list[re.Match[str]] = []
     line, counted = 1, 0
@@ -73,7 +74,7 @@ def _margins(text: str, opening: re.Match[str], closing: re.Match[str]) -> tuple
 
 
 def guess_blocks(text: str, kinds: Collection[str]) -> list[tuple[str, str]]:
-    """The kinds and names of the blocks that a broken file seems to hold."""
+    """Guess the kinds and names of the blocks in a file that `find_blocks` rejects."""
     return re.findall(rf"\{{%[-+]?\s*({'|'.join(kinds)})\s+(\w+)", text)
 
 

@@ -1,4 +1,4 @@
-"""How much work templates may do, so that a runaway one is an error and not a dead kernel."""
+"""Limits on the work of templates, so that a runaway one gives an error and not a dead kernel."""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ MAX_DIGITS = 4_000  # Python prints no number that is much longer
 
 _ITEM_BYTES = MAX_LENGTH // MAX_ITEMS
 _MAX_BITS = MAX_DIGITS * 10 // 3
-# `| list` would drain one of these in C, where not even an interrupt is heard.
+# These iterators can be endless. `| list` would drain one in C, which cannot be interrupted.
 _ENDLESS = frozenset(
     {
         *(itertools.count, itertools.cycle, itertools.repeat, itertools.product),
@@ -26,14 +26,14 @@ _ENDLESS = frozenset(
 
 
 class Budget:
-    """What is left to one node, with all the macros that it calls."""
+    """The work that one node may still do, shared with all the macros that it calls."""
 
     def __init__(self) -> None:
         self._steps = MAX_STEPS
         self._calls = MAX_CALLS
         self._bytes = MAX_BUILT
 
-    def turning(self, items: Iterable[Any], cost: int = 1) -> Iterator[Any]:
+    def iterating(self, items: Iterable[Any], cost: int = 1) -> Iterator[Any]:
         for item in items:
             self.step(cost)
             yield item
@@ -49,18 +49,18 @@ class Budget:
             _refuse(f"{MAX_CALLS:,} calls of macros and functions")
 
     def built(self, value: Any) -> Any:
-        """Gives back `value`, which the template has just made."""
+        """Charge for `value`, which the template has just made, and return it."""
         if isinstance(value, str | bytes | list | tuple):
             self._bytes -= check_size(value, len(value))
             if self._bytes < 0:
                 _refuse(f"{MAX_BUILT // 10**9} GB of text and lists in all")
         elif type(value) in _ENDLESS:
-            return self.turning(value, cost=10)  # each item is a new object, often a tuple
+            return self.iterating(value, cost=10)  # each item is a new object, often a tuple
         return value
 
 
 def check_size(like: object, length: int) -> int:
-    """The bytes of a text, or a list, of this length."""
+    """Return the rough size in bytes of a text or list of this length. Too large a one raises."""
     is_text = isinstance(like, str | bytes)
     size = length if is_text else length * _ITEM_BYTES
     if size > MAX_LENGTH:
@@ -73,7 +73,7 @@ def check_size(like: object, length: int) -> int:
 
 
 def check_operation(operator: str, left: Any, right: Any) -> None:
-    """For a product or a power, whose result could be too large even to make."""
+    """Check a product or a power beforehand, since its result could be too large to compute."""
     if isinstance(left, int) and isinstance(right, int):
         bits = left.bit_length()
         if (bits + right.bit_length() if operator == "*" else (bits - 1) * right) > _MAX_BITS:
@@ -85,7 +85,7 @@ def check_operation(operator: str, left: Any, right: Any) -> None:
 
 
 def check_widths(like: object, arguments: Iterable[Any]) -> None:
-    """For a function that pads to a width that it is given."""
+    """Check the arguments of a function that pads its result to a given width."""
     check_size(like, max((each for each in arguments if isinstance(each, int)), default=0))
 
 
@@ -98,7 +98,7 @@ def check_rows(count: int) -> None:
 
 
 def joined(pieces: Iterable[str]) -> str:
-    """A loop can put out one long text many times at no cost, until the pieces are joined."""
+    """Join a template's output after checking its size. A loop can cheaply repeat a long text."""
     pieces = list(pieces)
     check_size("", sum(map(len, pieces)))
     return "".join(pieces)

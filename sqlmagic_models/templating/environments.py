@@ -13,18 +13,20 @@ from sqlmagic_models.templating.sandbox import NativeSandbox, Sandbox
 
 
 class _Lenient(jinja2.ChainableUndefined):
-    """While parsing, a model may use what only exists at run time, such as a query's result."""
+    """An undefined value that allows anything. While a model is parsed, it may use things that
+    exist only at run time, such as a query's result."""
 
     __slots__ = ()
-    # Jinja asks a callable for this, and must not get another undefined value.
+    # Jinja reads this attribute of every callable, and must not get another undefined value.
     jinja_pass_arg = None
 
     def __call__(self, *args: Any, **kwargs: Any) -> _Lenient:  # type: ignore[override]
         return self
 
 
-class Marked(str):
-    """Text that `as_number` or its like will convert, if it is all that a YAML value holds."""
+class ConvertibleText(str):
+    """Text that passed through a filter such as `as_number`. It is converted only if it makes up a
+    whole YAML value."""
 
     filter: str
     kinds: tuple[type, ...]
@@ -40,9 +42,9 @@ class Marked(str):
 
 
 def _converting(name: str, *kinds: type) -> Callable[..., Any]:
-    @jinja2.pass_context  # or Jinja would fold a constant back into plain text
-    def mark(_: object, value: Any) -> Marked:
-        marked = Marked(value)
+    @jinja2.pass_context  # Without this, Jinja would fold a constant back into plain text.
+    def mark(_: object, value: Any) -> ConvertibleText:
+        marked = ConvertibleText(value)
         marked.filter, marked.kinds = name, kinds
         return marked
 
@@ -79,7 +81,7 @@ def undefined_name_error(name: str) -> SqlmagicError:
 
 
 def strict_about(names: Collection[str]) -> jinja2.Environment:
-    """As `SQL`, but to print or loop over one of these names is an error if it is undefined."""
+    """Return a copy of `SQL` in which printing or looping over these names fails if undefined."""
 
     class Watched(jinja2.Undefined):
         __slots__ = ()

@@ -16,7 +16,7 @@ from sqlmagic_models.core.relations import Relation
 from sqlmagic_models.core.yaml_text import load_yaml
 from sqlmagic_models.templating.template import MacroReturn
 
-# The release of dbt whose behaviour we follow. Packages compare against it.
+# This is the dbt release whose behaviour we follow. Packages compare their requirements with it.
 DBT_VERSION = "1.12.0"
 
 
@@ -111,7 +111,7 @@ HELPERS: Mapping[str, Any] = MappingProxyType(
 
 
 def modules() -> dict[str, dict[str, Any]]:
-    """Chosen members, not the modules themselves: those lead on to `sys` and `os`."""
+    """Return dbt's `modules`. Whole modules would let a template reach `sys` and `os`."""
     import pytz
 
     exported = {

@@ -1,4 +1,4 @@
-"""Templates that need no compiling: text, and calls with literal arguments like `{{ ref('x') }}`.
+"""Renders templates that hold only text and literal calls, like `{{ ref('x') }}`, without Jinja.
 
 About half of all models are like that, and compiling is most of what Jinja costs.
 """
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 _TAG = re.compile(r"\{[{%#]")
-# Only spellings that Python and Jinja read alike: no escapes, prefixes or operators.
+# This matches only what Python and Jinja read alike, so it has no escapes, prefixes or operators.
 _CALL = re.compile(
     r"""\{\{\s*+(
         [a-z_]\w*+[ ]*+\(
@@ -37,7 +37,7 @@ class PlainCall:
 
 
 def _fresh(value: Any, resolve: Callable[[str], Any]) -> Any:
-    """A macro may change the list that it is given."""
+    """Copy an argument and evaluate the calls in it. A macro may change a list that it is given."""
     if isinstance(value, list):
         return [item if isinstance(item, str) else _fresh(item, resolve) for item in value]
     if isinstance(value, dict):
@@ -46,7 +46,7 @@ def _fresh(value: Any, resolve: Callable[[str], Any]) -> Any:
 
 
 def plain_pieces(source: str) -> list[str | PlainCall] | None:
-    """The template as text and calls, or None if it holds anything else."""
+    """Split a template into text and calls. Return None if it holds anything else."""
     pieces: list[str | PlainCall] = []
     position, line = 0, 1
     while tag := _TAG.search(source, position):
@@ -69,7 +69,7 @@ def _read_call(text: str, line: int) -> PlainCall | None:
     try:
         call = _value(ast.parse(text, mode="eval").body, line)
     except SyntaxError, ValueError, TypeError, RecursionError, MemoryError:
-        return None  # Jinja gives the meaning, or the error
+        return None  # Jinja will compile it, and report any error.
     return call if isinstance(call, PlainCall) else None
 
 

@@ -12,7 +12,8 @@ from sqlmagic_models.templating.template import Locate, MacroReturn, Names, Temp
 
 BUILTIN_PACKAGE = "dbt"
 MACRO_KINDS = ("macro", "test", "materialization")
-# Under its own name, Jinja would bind a macro's calls to itself, past `return` and overrides.
+# Every macro is compiled under this name. Under its own name, Jinja would bind its recursive calls
+# directly, which would bypass `return()` and overrides.
 _LOCAL_NAME = "sqlmagic_macro"
 _ADAPTER = re.compile(r"""adapter\s*=\s*['"](\w+)['"]""")
 
@@ -60,7 +61,7 @@ def macro_name(kind: str, name: str, signature: str = "") -> str:
 
 
 class BoundMacro:
-    """A macro that sees the names of one scope."""
+    """A macro that can be called, and that looks up its names in one scope."""
 
     def __init__(self, macro: Macro, names: Names, locate: Locate) -> None:
         self._macro = macro

@@ -20,7 +20,8 @@ from sqlmagic_models.templating.budget import (
     joined,
 )
 
-# Other members of agate's tables read or write any file, or lead on to other libraries.
+# Templates may use only these members of agate's objects. The others can read or write any file, or
+# reach other libraries.
 _AGATE_MEMBERS = """
     aggregate bins cast column_names column_types columns compute count csvify data_type
     denormalize dict distinct exclude find from_object get group_by having homogenize index items
@@ -33,25 +34,27 @@ _OPEN_IN_AGATE = frozenset(_AGATE_MEMBERS.split())
 _PADDING_METHODS = frozenset({"center", "expandtabs", "ljust", "rjust", "to_bytes", "zfill"})
 _PADDING_FILTERS = {"center": "", "indent": "", "batch": (), "slice": ()}
 _GROWING_FILTERS = frozenset({*_PADDING_FILTERS, "format", "join", "replace"})
-_TURNS = "turns of a loop"  # no template can spell this name
+_COUNT_ITERATIONS = "count iterations"  # No template can use a filter name with a space in it.
 
 
 def _budget(context: Context) -> Budget:
-    """It is kept on the scope, which a node's template shares with all the macros it calls."""
+    """Return the budget. It is kept on the scope, which a node shares with the macros it calls."""
     held = vars(getattr(context, "names", context))
     return held.get("_budget") or held.setdefault("_budget", Budget())  # type: ignore[no-any-return]
 
 
 class _Generator(CodeGenerator):
-    """Jinja has hooks for calls and arithmetic, but none for loops, filters or `~`."""
+    """Adds budget checks to loops, filters and `~`. Jinja has no hooks for them."""
 
     def visit_For(self, node: nodes.For, frame: Frame) -> None:  # noqa: N802
-        node.iter = nodes.Filter(node.iter, _TURNS, [], [], None, None, lineno=node.lineno)
+        node.iter = nodes.Filter(
+            node.iter, _COUNT_ITERATIONS, [], [], None, None, lineno=node.lineno
+        )
         super().visit_For(node, frame)
 
     def visit_Filter(self, node: nodes.Filter, frame: Frame) -> None:  # noqa: N802
-        if node.name == _TURNS and node.node:
-            self.write("environment.turning(context, ")
+        if node.name == _COUNT_ITERATIONS and node.node:
+            self.write("environment.iterating(context, ")
             self.visit(node.node, frame)
             self.write(")")
         elif node.name in _GROWING_FILTERS:
@@ -91,10 +94,10 @@ class Sandbox(SandboxedEnvironment):
         if type(function) is not BuiltinFunctionType:
             budget.calling()
             result = context.call(function, *args, **kwargs)
-            # What a macro returns was paid for as it was made.
+            # A macro's result was already charged while the macro built it.
             return budget.built(result) if isinstance(function, type) else result
         budget.step()
-        if kwargs:  # Jinja's own way to call takes these out, and several times as long
+        if kwargs:  # `context.call` would remove these too, but it is several times slower.
             kwargs = {k: v for k, v in kwargs.items() if k not in ("_loop_vars", "_block_vars")}
         if function.__name__ in _PADDING_METHODS:
             check_widths("", (*args, *kwargs.values()))
@@ -108,8 +111,8 @@ class Sandbox(SandboxedEnvironment):
             check_operation(operator, left, right)
         return _budget(context).built(self.binop_table[operator](left, right))
 
-    def turning(self, context: Context, items: Iterable[Any]) -> Iterator[Any]:
-        return _budget(context).turning(items)
+    def iterating(self, context: Context, items: Iterable[Any]) -> Iterator[Any]:
+        return _budget(context).iterating(items)
 
     def built(self, context: Context, value: Any) -> Any:
         return _budget(context).built(value)
@@ -144,7 +147,7 @@ def _range(*bounds: int) -> range:
 
 
 def _padding(pad: Callable[..., Any], like: object) -> Callable[..., Any]:
-    @functools.wraps(pad)  # Jinja reads from its attributes what to pass first
+    @functools.wraps(pad)  # Jinja reads the filter's attributes to decide what to pass first.
     def checked(value: Any, *args: Any, **kwargs: Any) -> Any:
         check_widths(like, (*args, *kwargs.values()))
         return pad(value, *args, **kwargs)

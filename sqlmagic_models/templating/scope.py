@@ -27,7 +27,8 @@ class Scope:
         self._bound.update(values)
 
     def release(self) -> None:
-        """What is bound refers back to the scope. Without it, neither waits for the collector."""
+        """Bound macros hold a reference to this scope. Clearing them breaks that cycle, so both are
+        freed at once."""
         self._bound.clear()
 
     def __getitem__(self, name: str) -> Any:
@@ -70,7 +71,7 @@ class Namespace(Mapping[str, Any]):
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Namespace:
-        """Gives out copies of `values`, so a template cannot change them."""
+        """Wrap `values` so that a template gets copies, and cannot change the originals."""
         return cls(lambda n: copy.deepcopy(values[n]) if n in values else missing, values.keys)
 
     def __getitem__(self, name: str) -> Any:
@@ -86,7 +87,7 @@ class Namespace(Mapping[str, Any]):
         return len(set(self._names()))
 
     def __bool__(self) -> bool:
-        return True  # listing the names would make the reader depend on all of them
+        return True  # Python would call `__len__`, and the caller would depend on every name.
 
 
 class ContextNamespace(Namespace):

@@ -1,7 +1,7 @@
-"""Compiles templates that differ only in their SQL, and in the names that they ref, just once.
+"""Lets templates that differ only in their SQL and in the names that they ref share a compilation.
 
-An outline is a template with a numbered mark in the place of each such text. Jinja compiles the
-outline, and each template gets a copy of the code with its own texts in the place of the marks.
+A skeleton is a template in which each such text is replaced by a numbered mark. Jinja compiles the
+skeleton once. Each template then gets a copy of the code with its own texts in place of the marks.
 """
 
 import functools
@@ -20,7 +20,8 @@ _MARK = re.compile(f"{_OPEN}(\\d+){_CLOSE}")
 _NEEDS_JINJAS_LEXER = re.compile(rf"[\r{_OPEN}{_CLOSE}]|\{{%[-+]?\s*raw\b")
 _STRING = re.compile(r"""(?:'[^'\\\n]*+'|"[^"\\\n]*+")""")
 _VALUE = rf"(?:{_STRING.pattern}|\w++|\[(?:\s*+{_STRING.pattern}\s*+,?+)*+\s*+\])"
-# Jinja works out the likes of `'a' | upper` as it compiles, so only a bare argument can be a mark.
+# Jinja evaluates constants such as `'a' | upper` while it compiles, so only a string that is a
+# whole argument can be replaced by a mark.
 _SIMPLE_CALL = re.compile(
     rf"\{{\{{-?+\s*+[\w.]++\((?:\s*+(?:\w++\s*+=\s*+)?+{_VALUE}\s*+(?:,|(?=\))))*+\s*+\)\s*+-?+\}}\}}"
 )
@@ -29,30 +30,30 @@ _SIMPLE_CALL = re.compile(
 @dataclass(frozen=True, slots=True)
 class Program:
     template: jinja2.Template
-    # The texts and tags of the source in turn, if an outline was compiled in its place.
+    # If a skeleton was compiled, this holds the source split into alternating texts and tags.
     pieces: list[str] | None = None
 
     def source_line(self, line_of_code: int) -> int:
         wanted = self.template.get_corresponding_lineno(line_of_code)
         if self.pieces is None:
             return wanted
-        in_source = in_outline = 1
+        in_source = in_skeleton = 1
         for number, piece in enumerate(self.pieces):
             breaks = piece.count("\n")
             if number % 2 and not piece.startswith("{#"):
-                if wanted <= in_outline + breaks:
-                    return in_source + wanted - in_outline
-                in_outline += breaks + 1
+                if wanted <= in_skeleton + breaks:
+                    return in_source + wanted - in_skeleton
+                in_skeleton += breaks + 1
             in_source += breaks
         return in_source
 
 
 def compile_template(source: str, environment: jinja2.Environment) -> Program:
-    """Raises what Jinja raises for `source`."""
+    """Compile `source`. A syntax error is the same as Jinja would raise for it."""
     pieces = TAG.split(source.removesuffix("\n"))
     if not _NEEDS_JINJAS_LEXER.search(source) and all(map(CLOSED_TAG.fullmatch, pieces[-2:-1])):
-        outline, texts = _outline(pieces)
-        if code := _compiled(outline, environment):
+        skeleton, texts = _skeleton(pieces)
+        if code := _compiled(skeleton, environment):
             names = environment.make_globals(None)
             return Program(
                 jinja2.Template.from_code(environment, _filled(code, texts), names), pieces
@@ -60,8 +61,8 @@ def compile_template(source: str, environment: jinja2.Environment) -> Program:
     return Program(environment.from_string(source))
 
 
-def _outline(pieces: list[str]) -> tuple[str, list[str]]:
-    outline: list[str] = []
+def _skeleton(pieces: list[str]) -> tuple[str, list[str]]:
+    skeleton: list[str] = []
     texts: list[str] = []
 
     def mark(text: str) -> str:
@@ -75,20 +76,20 @@ def _outline(pieces: list[str]) -> tuple[str, list[str]]:
     for text, tag in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
         text = text.lstrip() if before[3:][-3:-2] == "-" else text
         text = text.rstrip() if tag[2:3] == "-" else text
-        outline.append(text and mark(text))
+        skeleton.append(text and mark(text))
         before = tag
         if tag and not tag.startswith("{#"):
             tag = _STRING.sub(mark_string, tag) if _SIMPLE_CALL.fullmatch(tag) else tag
             # Each tag gets lines of its own, so that an error can be traced to it.
-            outline += (tag, "{#\n#}")
-    return "".join(outline), texts
+            skeleton += (tag, "{#\n#}")
+    return "".join(skeleton), texts
 
 
 @functools.lru_cache(maxsize=2048)
-def _compiled(outline: str, environment: jinja2.Environment) -> CodeType | None:
+def _compiled(skeleton: str, environment: jinja2.Environment) -> CodeType | None:
     try:
-        return environment.compile(outline)
-    except jinja2.TemplateSyntaxError:  # the source gives the true error, or has none
+        return environment.compile(skeleton)
+    except jinja2.TemplateSyntaxError:  # The caller compiles the source, to get the true error.
         return None
 
 

@@ -16,11 +16,11 @@ from sqlmagic_models.templating.budget import joined
 from sqlmagic_models.templating.literal_templates import PlainCall, plain_pieces
 from sqlmagic_models.templating.shared_compilation import Program, compile_template
 
-# Turns a line of a template into a place in a file. Called only when there is an error.
+# A `Locate` turns a line of a template into a place in a file. It is called only for an error.
 Locate = Callable[[int], Place]
 
 _JINJA = re.compile(r"\{[{%#]")
-# By what Jinja says of a syntax error.
+# Each key is a pattern for Jinja's message about a syntax error.
 _HINTS = {
     "[\u2018\u2019\u201c\u201d]": "Replace curly quotes with straight ones.",
     """unexpected char ("'"|'"')""": "A quote on this line is never closed.",
@@ -42,7 +42,7 @@ class MacroReturn(Exception):  # noqa: N818 - it is control flow
 
 
 class _ScopedContext(Context):
-    """Asks the scope for each name that is used, so nothing else is ever bound or recorded."""
+    """Looks up each name in the scope when it is used, so unused names are never dependencies."""
 
     names: Names
 
@@ -52,14 +52,14 @@ class _ScopedContext(Context):
 
 
 class Template:
-    """Compiled when it is first rendered, and only if it needs to be."""
+    """A template that is compiled when it is first rendered, and only if it needs Jinja."""
 
     def __init__(self, source: str, environment: jinja2.Environment = environments.SQL) -> None:
         self.source = source
         self._environment = environment
 
     def __reduce__(self) -> tuple[type[Template], tuple[str]]:
-        """The cache on disk holds only the text."""
+        """Pickle only the source, since compiled code cannot be pickled."""
         assert self._environment is environments.SQL
         return Template, (self.source,)
 
@@ -79,7 +79,7 @@ class Template:
         parsing: bool = False,
         strict: Collection[str] = (),
     ) -> str:
-        """The `strict` names may not be printed or looped over if they are undefined."""
+        """Render to text. Printing or looping over an undefined name in `strict` is an error."""
         environment = environments.strict_about(strict) if strict else self._environment
         chunks = self.chunks(names, locate, environments.PARSING if parsing else environment)
         try:
@@ -106,7 +106,7 @@ class Template:
             raise self.explain(error, locate, line) from None
 
     def exports(self, names: Names) -> dict[str, Any]:
-        """What the template defines at its top level."""
+        """Run the template, and return what it defines at its top level."""
         context = self._context(names, self._environment)
         self._run(context)
         return context.vars
@@ -130,7 +130,7 @@ class Template:
     def explain(
         self, error: Exception, locate: Locate | None, line: int | None = None
     ) -> SqlmagicError:
-        """`error`, raised while this template ran, as an error that names its line."""
+        """Turn an exception raised by this template into an error that names its line."""
         explained = error if isinstance(error, SqlmagicError) else _describe(error)
         if isinstance(error, jinja2.TemplateSyntaxError):
             line = error.lineno
@@ -177,8 +177,9 @@ def render_text(text: str, names: Names, *, parsing: bool = False) -> str:
 def render_value(text: str, names: Names) -> Any:
     """Render a string from YAML. If it is a single expression, its value keeps its type."""
     if not has_jinja(text):
-        return text.removesuffix("\n")  # as Jinja would: `schema: >` ends in one
+        return text.removesuffix("\n")  # Jinja drops it too. `schema: >` ends in one.
     chunks = _snippet(text, environments.YAML).chunks(names, None, environments.YAML)
     if len(chunks) == 1 and not isinstance(chunks[0], jinja2.Undefined):
-        return chunks[0].converted() if isinstance(chunks[0], environments.Marked) else chunks[0]
+        [value] = chunks
+        return value.converted() if isinstance(value, environments.ConvertibleText) else value
     return joined(map(str, chunks))

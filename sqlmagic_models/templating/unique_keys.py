@@ -12,7 +12,7 @@ _NAME = re.compile(r'[^\W\d][\w$]*|"[^"]+"|`[^`]+`')
 
 
 class UniqueKey:
-    """Its parts are columns, or expressions over them."""
+    """The parts of a unique key. Each is a column, or an expression over columns."""
 
     def __init__(
         self, configured: str | Sequence[str], columns: Iterable[Column], dialect: Dialect
@@ -33,7 +33,7 @@ class UniqueKey:
                 )
 
     def require_in(self, table: Iterable[Column], hint: str, lacking: str = "the table") -> None:
-        """In a join, a column that only one side has would be compared with itself."""
+        """Raise if `table` lacks a column of the key. A join would compare it with itself."""
         theirs = UniqueKey(self.parts, table, self._dialect)
         for part in self.parts:
             if self._qualified(part, "side").lower() != theirs._qualified(part, "side").lower():
@@ -44,7 +44,7 @@ class UniqueKey:
         return [self._qualified(part, alias) for part in self.parts]
 
     def join(self, left: str, right: str, null_free: Collection[str] = ()) -> str:
-        """`null_free` parts are known to hold no NULL on one side, so an index can serve them."""
+        """Return the join condition. Parts in `null_free` use `=`, which can use an index."""
         same = self._dialect.same_key
         return "\n  and ".join(
             f"{a} = {b}" if part in null_free else same(a, b)
@@ -53,7 +53,7 @@ class UniqueKey:
 
     @property
     def is_plain(self) -> bool:
-        """Whether it has no expressions."""
+        """Whether every part is a column, and none is an expression."""
         return all(map(self._column, self.parts))
 
     def _column(self, text: str) -> str | None:

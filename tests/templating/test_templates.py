@@ -89,12 +89,12 @@ BLOCKS = st.recursive(
 
 @settings(max_examples=600, derandomize=True, deadline=None, database=None)
 @given(BLOCKS)
-def test_an_outline_renders_as_its_template_does(source):
+def test_a_skeleton_renders_as_its_template_does(source):
     test_a_plain_template_renders_as_jinja_does.hypothesis.inner_test(source)
 
 
 @pytest.mark.parametrize("above", [0, 1, 7])
-def test_templates_of_one_outline_each_name_their_own_line(above):
+def test_templates_of_one_skeleton_each_name_their_own_line(above):
     source = (
         "a\n" * above + "b {#\n#}{% if true %}{{ 1 }}\n\n{%- set x = [\n] %}{{ 1 / 0 }}{% endif %}"
     )

@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.storage import check_file_size, inside, locked_state, read_editable
-from sqlmagic_models.parsing.files import decode
+from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.services.authoring.author import Author
 from sqlmagic_models.services.authoring.front_matter import NEW_FILE
 from sqlmagic_models.services.authoring.guard import (

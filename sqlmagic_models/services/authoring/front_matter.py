@@ -43,10 +43,10 @@ def split_front_matter(cell: str) -> tuple[str | None, str]:
             place = Place(CELL, opening[0].count("\n"))
             raise SqlmagicError("This front matter never ends.", place, hint="Put `---` below it.")
         return None, cell
-    slips: list[SqlmagicError] = []
-    load_mapping("\n" * cell.count("\n", 0, found.start(1)) + found[1], CELL, slips=slips)
-    if slips:
-        raise slips[0]
+    repeats: list[SqlmagicError] = []
+    load_mapping("\n" * cell.count("\n", 0, found.start(1)) + found[1], CELL, warnings=repeats)
+    if repeats:
+        raise repeats[0]
     is_indented = found[1].startswith(" ")
     return textwrap.dedent(found[1]) if is_indented else found[1], cell[found.end() :]
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.storage import inside, locked_state, read_editable
-from sqlmagic_models.parsing.files import decode
+from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.services.authoring.author import Author
 from sqlmagic_models.services.authoring.history import (
     PART_MARK,

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sqlmagic_models.core.errors import SqlmagicError
-from sqlmagic_models.parsing.files import decode
+from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.services.authoring.batches import Batch
 from sqlmagic_models.services.authoring.front_matter import reverted
 from sqlmagic_models.services.authoring.guard import in_style_of

@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.storage import STATE_FOLDER, inside, locked_state, write_together
-from sqlmagic_models.parsing.files import decode
+from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.services.deps.adding import with_entry
 from sqlmagic_models.services.deps.declarations import Declarations
 from sqlmagic_models.services.deps.fetching_packages import Package, PackageFetcher, blaming

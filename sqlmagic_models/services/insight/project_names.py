@@ -7,9 +7,9 @@ from typing import Any
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.nodes import MODEL, REFERABLE, SEED
+from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.parsing.definitions import Definition, code_of, definitions, definitions_named
-from sqlmagic_models.parsing.files import decode
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macros import package_macros
 from sqlmagic_models.parsing.packages import package_folders, root_name, written_setting

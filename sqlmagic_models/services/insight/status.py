@@ -17,7 +17,7 @@ from sqlmagic_models.state.build_record import (
     signatures,
     version,
 )
-from sqlmagic_models.state.fingerprints import changed_uses, ingredients, plain_name
+from sqlmagic_models.state.fingerprints import changed_uses, fingerprint_parts, plain_name
 
 if TYPE_CHECKING:
     from sqlmagic_models.graph.dag import Dag
@@ -127,7 +127,7 @@ class _Survey:
         return None
 
     def _edits(self, node: Node, entry: BuiltRelation) -> list[str]:
-        now, then = ingredients(node), entry.ingredients
+        now, then = fingerprint_parts(node), entry.ingredients
         names = [name for name in now | then if now.get(name) != then.get(name)]
         if "sql" in names:  # what the new SQL began or ceased to use is part of that edit
             names = [name for name in names if name in now and name in then]
@@ -143,7 +143,7 @@ class _Survey:
             elif entry is None:
                 continue
             elif name not in entry.parents:
-                if node.ingredients.get("sql") == entry.ingredients.get("sql"):
+                if node.fingerprint_parts.get("sql") == entry.ingredients.get("sql"):
                     yield f"parent {name} is new"
             elif entry.parents[name] != now or self._defined_in[key] > entry.built_in:
                 yield f"parent {name} changed"

@@ -1,8 +1,8 @@
 import pytest
 
 from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.data.seeds import read_seed
-from sqlmagic_models.parsing.files import decode
 
 
 @pytest.fixture(scope="session")
