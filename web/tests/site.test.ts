@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { h } from "../src/dom.ts";
+import { h, trusted } from "../src/dom.ts";
 import { rankName } from "../src/search.ts";
 import { FolderTree } from "../src/site/folder-tree.ts";
+import { withColours } from "../src/site/highlighting.ts";
 import { addressOf, matchPage, type Page } from "../src/site/pages.ts";
 
 const PAGE: Page = {
@@ -48,4 +49,13 @@ test("a large tree lists a folder's pages only once it is opened, with 2 before 
   expect([texts("summary span"), texts("a")]).toEqual([["models", "a", "macros"], []]);
   tree.reveal(pages[0]);
   expect(texts("a")).toEqual(pages.map((page) => page.name));
+});
+
+test("code is coloured around its Jinja, and stays text", () => {
+  const written = "select '&lt;img&gt;{{ x }} from' {# from #} from t";
+  const code = withColours(trusted(`<pre data-language="sql+jinja">${written}</pre>`));
+  const texts = (kind: string) => [...code.querySelectorAll(kind)].map((each) => each.textContent);
+  expect(texts(".hljs-keyword")).toEqual(["select", "from"]);
+  expect(texts(".hljs-template-tag")).toEqual(["{{ x }}"]);
+  expect(texts("pre")).toEqual(["select '<img>{{ x }} from' {# from #} from t"]);
 });

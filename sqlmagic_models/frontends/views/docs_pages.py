@@ -15,7 +15,7 @@ from sqlmagic_models.core.events import Redactor
 from sqlmagic_models.core.nodes import EXPOSURE, REFERABLE, SOURCE, TEST, UNIT_TEST, Manifest, Node
 from sqlmagic_models.core.results import FAIL, WARN
 from sqlmagic_models.frontends.views.graphs import name_of, tests_by_subject
-from sqlmagic_models.frontends.views.highlighting import Language, highlighted
+from sqlmagic_models.frontends.views.highlighting import Language, for_the_site, highlighted
 from sqlmagic_models.frontends.views.markup import folded, html, joined, rewritten, spaced
 from sqlmagic_models.frontends.views.messages import prose
 from sqlmagic_models.frontends.views.node_states import (
@@ -87,7 +87,8 @@ class Pages:
         return rendered and html(t'<div class="prose">{rendered}</div>')
 
     def _highlighted(self, text: str, language: Language = "sql+jinja") -> Markup:
-        return highlighted(self.redact(text), language)
+        draw = for_the_site if self.last_results is None else highlighted
+        return draw(self.redact(text), language)
 
     def _masked(self, *parts: object) -> Markup:
         return rewritten(joined(parts), self.redact) if self.redact.has_secrets else joined(parts)

@@ -26,6 +26,14 @@ def highlighted(text: str, language: Language, longest: int = _LONGEST) -> Marku
     return html(t'<pre class="code" tabindex="0">{code}</pre>')
 
 
+def for_the_site(text: str, language: Language) -> Markup:
+    """The site's script colours it when it is shown. Pygments would take seconds for all pages."""
+    text = text.strip("\n").rstrip()
+    if len(text) > _LONGEST:
+        return highlighted(text, language)
+    return html(t'<pre class="code" tabindex="0" data-language="{language}">{text}</pre>')
+
+
 @functools.lru_cache(1024)  # most stretches are the same few keywords and names
 def _marked(element: str, words: str) -> Markup:
     return html(t"<{element}>{words}</{element}>" if element else t"{words}")

@@ -34,6 +34,7 @@ def test_it_works_from_a_lone_file(page, duck, tmp_path):
         re.compile("varchar.*accepted_values")
     )
     expect(main.locator("tr", has_text="<b>note</b>")).to_be_visible()
+    expect(main.locator("pre .hljs-template-tag").last).to_contain_text("{{ ref(")
     main.get_by_text("Compiled SQL").click()
     expect(main.get_by_text('"shop"."main"."stg_orders"')).to_be_visible()
 

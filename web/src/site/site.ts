@@ -6,6 +6,7 @@ import { type Badge, Graph, type GraphData, type GraphNode, lineageOf } from "..
 import type { PanelSource } from "../graph/panel.ts";
 import { isSearchKey, type Match, searchBox } from "../search.ts";
 import { FolderTree } from "./folder-tree.ts";
+import { withColours } from "./highlighting.ts";
 import { addressOf, matchPage, type Page } from "./pages.ts";
 
 const OVERVIEW = "#!/overview";
@@ -31,7 +32,7 @@ class Site {
   readonly #main = h("main", { tabindex: -1 });
   readonly #panelSource: PanelSource = {
     tabs: (node) => Object.keys(this.#sectionsOf(node)),
-    tabContent: async (node, tab) => trusted(this.#sectionsOf(node)[tab]),
+    tabContent: async (node, tab) => withColours(trusted(this.#sectionsOf(node)[tab])),
     pageAddress: addressOf,
   };
 
@@ -137,7 +138,9 @@ class Site {
       h("div.title", this.#graph.icon(page.icon), h("div", h("h2", page.name), detail)),
       h("section", trusted(About)),
       explorer && h("section", h("h3", "Lineage"), explorer.element),
-      Object.entries(others).map(([name, html]) => h("section", h("h3", name), trusted(html))),
+      Object.entries(others).map(([name, html]) =>
+        h("section", h("h3", name), withColours(trusted(html))),
+      ),
     );
     linkNodes(article, (id) => (this.#pages.has(id) ? { href: addressOf({ id }) } : undefined));
     fill(this.#main, article);
