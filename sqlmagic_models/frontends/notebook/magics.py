@@ -13,6 +13,7 @@ from traitlets import Bool
 
 from sqlmagic_models.frontends.notebook.completion import register_completion
 from sqlmagic_models.frontends.notebook.value_use import LineMarker, ValueUse
+from sqlmagic_models.frontends.notebook.verbatim_cells import keep_cells_verbatim
 
 if TYPE_CHECKING:
     from sqlmagic_models.frontends.notebook.notebook_session import NotebookSession
@@ -33,6 +34,7 @@ class DbtMagics(Magics):
         self._opened: NotebookSession | None = getattr(earlier, "_opened", None)
         self.widgets = getattr(earlier, "widgets", self.widgets)
         self._marker = LineMarker(shell)
+        keep_cells_verbatim(shell)
         register_completion(shell, lambda: self._session().current_workspace())
 
     @line_cell_magic

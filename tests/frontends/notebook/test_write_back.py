@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.support.kernel import Kernel
 
 
@@ -202,3 +204,23 @@ def test_undo_walks_back_through_the_versions(kernel, duck):
         kernel.run("%dbt undo m")
         assert held(duck) == expected
     assert "no earlier version" in kernel.fail("%dbt undo m").error
+
+
+@pytest.mark.parametrize("above", ["", "\n", "%%capture\n"])
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("models/m.sql", "select 'x\n   \ny' as n\n"),
+        ("models/m.sql", "select '\n>>> x\n... y\nIn [1]: z\x0c' as n\n"),
+        ("seeds/m.csv", "a\tb\n1\t2\n\t\n3\t\n"),
+    ],
+)
+def test_a_cell_that_was_loaded_and_not_edited_changes_nothing(kernel, duck, above, path, text):
+    duck.write({path: text.encode()})
+    kernel.run(above + kernel.run("%model m").next_input)
+    assert (duck.root / path).read_bytes() == text.encode()
+
+
+def test_a_terminal_still_waits_for_the_rest_of_a_cell(kernel):
+    asked = "get_ipython().check_complete('%%model m\\nselect 1')[0]"
+    assert kernel.value(asked) == "incomplete"
