@@ -8,7 +8,7 @@ from typing import Any
 from sqlmagic_models.compilation.compiler import Compiled, compile_node, compile_scope
 from sqlmagic_models.compilation.run_scope import CompileOptions, RunScope
 from sqlmagic_models.compilation.runtime import Connect, Runtime
-from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.errors import Place, SqlmagicError
 from sqlmagic_models.core.nodes import SEED, Node, Ref, SourceRef
 from sqlmagic_models.core.relations import Column, Relation
 from sqlmagic_models.core.results import FAIL, PASS, NodeResult
@@ -38,6 +38,7 @@ class _FixtureScope(RunScope):
     def __init__(self, runtime: Runtime, test: Node, connect: Connect) -> None:
         model = resolve(runtime.inputs, test.package, test.references[0])
         super().__init__(runtime, model, connect, CompileOptions(whole=True))
+        self._test_file = test.file
         self._overrides = test.properties.get("overrides") or {}
         self._given = {
             self._input(fixture["input"]).unique_id: fixture for fixture in test.properties["given"]
@@ -73,7 +74,10 @@ class _FixtureScope(RunScope):
             f"{list(self._given).index(parent.unique_id)}_{parent.name}"[:40]
         ).render()
         if name not in self.filtered:
-            self.filtered[name] = self._given_sql(parent)
+            try:
+                self.filtered[name] = self._given_sql(parent)
+            except SqlmagicError as error:
+                raise error.at(Place(self._test_file)) from None
         relation = self.runtime.relation(parent, self.connection)
         return self.read_as(parent, replace(relation, stand_in=name))
 

@@ -96,6 +96,10 @@ def strict_about(names: Collection[str]) -> jinja2.Environment:
             self._refuse()
             return ""
 
+        def __repr__(self) -> str:  # It is printed as part of a list.
+            self._refuse()
+            return super().__repr__()
+
         def __iter__(self) -> Iterator[Any]:
             self._refuse()
             return iter(())

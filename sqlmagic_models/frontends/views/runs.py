@@ -76,7 +76,6 @@ def lines(run_progress: RunProgress, marks: Mapping[str, Badge]) -> Markup:
 
 def run_text(run_progress: RunProgress, marks: Mapping[str, Badge]) -> str:
     def some(keys: list[str]) -> Iterator[str]:
-        width = max((len(run_progress.nodes[key].label) for key in keys[:_HELD]), default=0)
         for key in keys[:_HELD]:
             name, result = run_progress.nodes[key].label, run_progress.results.get(key)
             status, said = (result.status, result.message or "") if result else (marks[key][0], "")
@@ -85,6 +84,8 @@ def run_text(run_progress: RunProgress, marks: Mapping[str, Badge]) -> str:
         yield from [_more(keys)] * (len(keys) > _HELD)
 
     problems, others = _sorted(run_progress, marks)
+    listed = (*problems[:_HELD], *others[:_HELD])
+    width = max((len(run_progress.nodes[key].label) for key in listed), default=0)
     counts = Counter(result.status for result in run_progress.results.values())
     summary = ", ".join(f"{count:,} {status}" for status, count in counts.items())
     where = run_progress.target and f" on {_where(run_progress)}"

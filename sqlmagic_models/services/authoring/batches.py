@@ -1,5 +1,6 @@
 """Several files, written all or none, and undone together."""
 
+import itertools
 import os
 import re
 import uuid
@@ -231,7 +232,7 @@ class Batch:
         for path, new in self.changed.items():
             content = self._before[path] or b"" if new is None else new
             steps.append(histories[path].new_step(self._actions[path], content))
-        for guard, action, content in self._notes:
+        for guard, notes in itertools.groupby(self._notes, lambda note: note[0]):
             if guard.part or guard.path not in histories:
-                steps += guard.new_steps(action, content)
+                steps += guard.new_steps([note[1:] for note in notes])
         return steps

@@ -188,16 +188,20 @@ class Guard:
     def note_loaded(self, content: bytes) -> None:
         self.see(content)
         with suppress(OSError), locked_state(self._root):  # a read-only project can still be read
-            for step in self.new_steps("loaded", content):
+            for step in self.new_steps([("loaded", content)]):
                 self.history.add(step)
 
-    def new_steps(self, action: Action, content: bytes) -> list[Step]:
-        """None if the history says as much already. The caller holds the lock."""
-        for last in self.history.steps()[-1:]:
-            is_alike = last.action not in _UNSEEN if action == "loaded" else last.action == action
-            if is_alike and last.version == version_of(content):
-                return []
-        return [self.history.new_step(action, content)]
+    def new_steps(self, notes: list[tuple[Action, bytes]]) -> list[Step]:
+        """There are none if the history already ends with these. The caller holds the lock."""
+
+        def says(step: Step, note: tuple[Action, bytes]) -> bool:
+            is_alike = step.action not in _UNSEEN if note[0] == "loaded" else step.action == note[0]
+            return is_alike and step.version == version_of(note[1])
+
+        last = self.history.steps()[-len(notes) :]
+        if len(last) == len(notes) and all(map(says, last, notes, strict=True)):
+            return []
+        return [self.history.new_step(action, content) for action, content in notes]
 
     def load(self) -> str:
         if (content := read_editable(self._root, self.path)) is None:

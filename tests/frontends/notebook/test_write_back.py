@@ -206,18 +206,17 @@ def test_undo_walks_back_through_the_versions(kernel, duck):
     assert "no earlier version" in kernel.fail("%dbt undo m").error
 
 
-@pytest.mark.parametrize("above", ["", "\n", "%%capture\n"])
 @pytest.mark.parametrize(
-    ("path", "text"),
+    ("above", "path", "text"),
     [
-        ("models/m.sql", "select 'x\n   \ny' as n\n"),
-        ("models/m.sql", "select '\n>>> x\n... y\nIn [1]: z\x0c' as n\n"),
-        ("seeds/m.csv", "a\tb\n1\t2\n\t\n3\t\n"),
+        ("", "models/m.sql", "select 'x\n   \ny' as n\n"),
+        ("\n", "models/m.sql", "select '\n>>> x\n... y\nIn [1]: z\x0c' as n\n"),
+        ("%%time\n", "seeds/m.csv", "a\tb\n1\t2\n\t\n3\t\n"),
     ],
 )
 def test_a_cell_that_was_loaded_and_not_edited_changes_nothing(kernel, duck, above, path, text):
     duck.write({path: text.encode()})
-    kernel.run(above + kernel.run("%model m").next_input)
+    assert "unchanged" in kernel.run(above + kernel.run("%model m").next_input).text
     assert (duck.root / path).read_bytes() == text.encode()
 
 

@@ -21,6 +21,7 @@ def refusal(action, *args, **options):
     [
         "where 'x' = '{{ origin }}'",
         "where 'x' = '{{ origin | upper }}'",
+        "where 'x' = '{{ [origin] }}'",
         "where 'x' = '{{ 'a' ~ origin }}'",
         "where 'x' in ('{{ origin | join(',') }}')",
         "where true {% for each in origin %} and false {% endfor %}",

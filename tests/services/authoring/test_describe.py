@@ -66,7 +66,7 @@ def test_an_earlier_cell_does_not_take_saved_tests_away(duck):
 def test_a_cell_goes_on_editing_its_entry_and_the_saved_tests_stay(duck, first):
     duck.project.model("m", f"{first}select 1 as id")
     duck.project.describe("m", save=True)
-    for word in ("Two.", "Three.", "Three."):
+    for word in ("Two.", "Three.", "Three.", "Three.", "Four."):
         entry = f"description: {word}  # why\ncolumns:\n- name: id\n  description: {word}\n"
         duck.project.model("m", f"---\n{entry}---\nselect 1 as id")
         saved = (duck.root / "models/schema.yml").read_text()
