@@ -1,14 +1,20 @@
-"""The SQL that DuckDB and Postgres share. Another dialect overrides what it spells otherwise."""
+"""How a warehouse spells names, strings, types and the few expressions that the engine writes.
+
+The defaults are the SQL that DuckDB and Postgres share.
+"""
 
 import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from sqlmagic_models.core import relations
 from sqlmagic_models.sql.sql_text import Syntax, enclosed
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 _MAX_DIGITS = 38
-_EXACT_ON_POSTGRES = frozenset({"boolean", "uuid", "bytea", "jsonb"})
 
 
 class Dialect(Syntax):
@@ -17,6 +23,19 @@ class Dialect(Syntax):
 
     # Whether even quoted names of columns match in any letter case.
     folds_columns = True
+    # Whether the name of a table that is not temporary must include its schema.
+    needs_schema = False
+    # Whether a query can select from a file, as in `from 'sales.csv'`.
+    reads_files = False
+
+    # The rest of these flags are for column lineage. First, sqlglot's name for the dialect.
+    sqlglot_name = ""
+    # Whether an item of a select list can use the name of an earlier one.
+    reuses_aliases = False
+    # Whether `name.upper()` means `upper(name)`.
+    chains_calls = False
+    # Whether `* like 'x%'` selects the columns whose names match.
+    filters_stars = False
 
     text = "text"
     float = "float8"
@@ -29,6 +48,29 @@ class Dialect(Syntax):
 
     def literal(self, text: str) -> str:
         return relations.literal(text)
+
+    def is_reserved(self, name: str) -> bool:
+        """Whether this name, which is in lower case, must be quoted."""
+        import sqlglot
+
+        generator = sqlglot.Dialect.get_or_raise(self.sqlglot_name).generator_class
+        return name in generator.RESERVED_KEYWORDS
+
+    def column_name(self, expression: str, is_call: bool) -> str | None:
+        """The name that an item of a select list gets when it has no alias, if that is known."""
+        return None
+
+    def seed_type(self, name: str, kind: str, is_declared: bool, values: pa.ChunkedArray) -> str:
+        """The type for a seed's column. Unless it is declared, `kind` has Postgres's spelling."""
+        return kind
+
+    def frame_type(self, kind: str) -> str:
+        """The type to declare for a promoted DataFrame's column, given Postgres's spelling."""
+        return kind
+
+    def seed_warning(self, name: str, columns: Iterable[str]) -> str | None:
+        """Why dbt-core could not load a seed with these columns, if it could not."""
+        return None
 
     def subquery(self, query: str) -> relations.Relation:
         return self.Relation(stand_in=enclosed(query))
@@ -71,7 +113,7 @@ class Dialect(Syntax):
 
     def comparable(self, value: str, column: relations.Column) -> str:
         """In a form that sorts, and is equal only to the same value."""
-        return _bytewise(value) if column.is_string() else value
+        return bytewise(value) if column.is_string() else value
 
     def differs(self, a: str, b: str, column: relations.Column) -> str:
         """Whether two values of the type of `column` differ. NULL is a value like any other."""
@@ -97,23 +139,6 @@ class Dialect(Syntax):
         return f"numeric({_MAX_DIGITS},{(column.numeric_scale or 0) + spare})"
 
 
-def _bytewise(value: str) -> str:
+def bytewise(value: str) -> str:
     """A column's own collation may ignore letter case."""
     return f'(cast({value} as text) collate "C")'
-
-
-class Postgres(Dialect):
-    folds_columns = False
-
-    def comparable(self, value: str, column: relations.Column) -> str:
-        """Some types have no equality, and others a loose one."""
-        is_exact = column.is_number() or column.is_moment() or column.dtype in _EXACT_ON_POSTGRES
-        return value if is_exact else _bytewise(value)
-
-    def same_key(self, a: str, b: str) -> str:
-        # Postgres joins on `is not distinct from` with a nested loop. Arrays treat NULLs as equal
-        # and can be hashed, but must have one type: the `case`, which is folded away, gives it.
-        sides = (
-            f"array[case when false then {other} else {one} end]" for one, other in ((a, b), (b, a))
-        )
-        return " = ".join(sides)

@@ -2,18 +2,18 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from sqlmagic_models.adapters.query_plans import planned_rows
+from sqlmagic_models.adapters.dialect import Dialect
 from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.core.relations import Column, Relation
 from sqlmagic_models.core.target import Target
-from sqlmagic_models.dialects import STANDARD, Dialect
-from sqlmagic_models.sql import sql_text
+from sqlmagic_models.sql import side_effects, sql_text
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,11 +21,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Capabilities:
-    # A transaction covers DDL. Where it does not, `Connection.transaction` undoes nothing.
+    # Settings, variables and temporary objects last from one statement to the next.
+    sessions: bool = True
+    # A transaction covers DDL. A warehouse where it does not overrides `Connection.transaction`.
     transactions: bool = True
-    materialized_views: bool = False
+    # A bare name is looked up in `current_schemas()`, and not only in the target's schema.
+    search_path: bool = False
     unlogged_tables: bool = False
-    external_files: bool = False
     # Even quoted names match whatever their letter case.
     folds_quoted_names: bool = False
     # Constraints can be added to a table that exists.
@@ -51,7 +53,10 @@ class Estimate:
 
     bytes: int | None = None
     rows: int | None = None
-    may_be_more: bool = False
+    # The bytes that the price is worked out from, which may be more than those processed.
+    billed_bytes: int | None = None
+    # Why the figure may be wrong.
+    caveat: str = ""
 
 
 class TooCostlyError(SqlmagicError):
@@ -89,7 +94,7 @@ class Connection(ABC):
     """One thread's line to the warehouse. Outside `transaction`, each statement commits."""
 
     capabilities: ClassVar[Capabilities]
-    dialect: ClassVar[Dialect] = STANDARD
+    dialect: ClassVar[Dialect]
 
     def __init__(self) -> None:
         self.in_transaction = False
@@ -112,6 +117,9 @@ class Connection(ABC):
         # A result with more is refused before it is downloaded.
         self.max_rows: int | None = None
         self.usage = Usage()
+
+    def configure(self, config: Mapping[str, Any]) -> None:  # noqa: B027
+        """Take a node's own settings for its statements."""
 
     def execute(self, sql: str) -> Response:
         """Run any number of statements, and give the outcome of the last."""
@@ -138,8 +146,25 @@ class Connection(ABC):
 
     def estimate(self, query: str) -> Estimate:
         """Checks `query`, and does not run it."""
-        plan = self.execute(f"explain (format json) {query}").rows[0][-1]
-        return Estimate(rows=planned_rows(plan))
+        self.describe(query)
+        return Estimate()
+
+    def change_made_by(self, statement: str) -> str | None:
+        """The word with which a statement of a scratch query would change something."""
+        return side_effects.change_made_by(statement, self.dialect)
+
+    def gives_rows(self, statement: str) -> bool:
+        is_plan = sql_text.first_word(statement, self.dialect) == "explain"
+        is_query = side_effects.is_plain_query(statement, self.dialect)
+        return is_plan or is_query or not self.change_made_by(statement)
+
+    def with_types(self, rows: pa.Table, query: str) -> pa.Table:
+        """Add to the rows of `query` whatever `expose` needs to give them their types back."""
+        return rows
+
+    def last_modified(self, found: Relation) -> datetime | None:
+        """When the rows of a relation that `find` gave last changed, if that is recorded."""
+        return None
 
     def limited(self, query: str, count: int) -> str:
         """A query for the first rows of `query`, in its order."""

@@ -4,6 +4,8 @@ import contextlib
 from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
+from sqlmagic_models.adapters.registry import dialect_of
+from sqlmagic_models.adapters.warehouse import TooCostlyError
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.previews import NotAQueryError, preview_with_sql
 from sqlmagic_models.commands.reading import own_tests
@@ -14,16 +16,13 @@ from sqlmagic_models.core.errors import Place, SqlmagicError, UnreachableError
 from sqlmagic_models.core.events import Reporter
 from sqlmagic_models.core.nodes import MODEL, SEED, SNAPSHOT, TEST, UNIT_TEST, Node
 from sqlmagic_models.core.storage import read_editable
-from sqlmagic_models.dialects import BIGQUERY, dialect_of
-from sqlmagic_models.dialects.layouts import Layout
+from sqlmagic_models.execution.materializations import builder_of
 from sqlmagic_models.execution.materializations.seed import seed_of
 from sqlmagic_models.execution.preview import behind, previewing
 from sqlmagic_models.parsing.inputs import file_text
 from sqlmagic_models.services.authoring.destinations import MACRO
 from sqlmagic_models.services.authoring.semicolons import without_final_semicolons
 from sqlmagic_models.services.authoring.undefined_names import suspect_names
-from sqlmagic_models.sql import sql_text
-from sqlmagic_models.warehouses import TooCostlyError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -117,7 +116,7 @@ def _check_next_run(call: Call, node: Node) -> None:
 
     def check(compiled: Compiled) -> None:
         _refuse_semicolon(call, compiled)
-        compiled.scope.connection().describe(_without_variables(compiled))
+        compiled.scope.connection().describe(builder_of(compiled.scope).query_to_check(compiled))
 
     try:
         previewing(
@@ -133,18 +132,6 @@ def _check_next_run(call: Call, node: Node) -> None:
             hint=error.hint
             or "If it needs a column that the built table lacks, add --build --full-refresh.",
         ) from None
-
-
-def _without_variables(compiled: Compiled) -> str:
-    """On BigQuery a run declares `_dbt_max_partition`. For a check, a NULL of its type will do."""
-    query = compiled.query
-    is_bigquery = compiled.scope.dialect is BIGQUERY
-    if partitioning := is_bigquery and Layout.configured(compiled.node.config).partitioning:
-        null = f"cast(null as {partitioning.data_type_for_partition()})"
-        for token in reversed(list(sql_text.tokens(query, BIGQUERY))):
-            if token[0].lower() == "_dbt_max_partition":
-                query = query[: token.start()] + null + query[token.end() :]
-    return query
 
 
 def build_saved(call: Call, node: Node) -> SqlmagicError | None:

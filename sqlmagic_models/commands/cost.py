@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from sqlmagic_models.adapters.registry import plugin_of
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.grammar import verb
 from sqlmagic_models.commands.options import FULL_REFRESH, NO_RAISE, RUNNING, SELECTION
@@ -39,7 +40,7 @@ def cost(call: Call) -> Outcome:
     call.runtime.selected = [node.unique_id for node in nodes]
     results = estimates(call.runtime, nodes)
     records = [_record(call, result) for result in results]
-    is_billed = call.target.type == "bigquery"
+    is_billed = plugin_of(call.target.type).bills_by_bytes
     measures = ("bytes", "size", "usd") if is_billed else ("rows",)
     outcome = _Estimates(("name", "materialized", *measures, "note"), records, ())
     checked = [record for record in records if record["checked"]]
@@ -62,7 +63,7 @@ def cost(call: Call) -> Outcome:
 
 def _record(call: Call, result: NodeResult) -> dict[str, Any]:
     estimate = result.details.get("estimate")
-    count = estimate and estimate.bytes
+    count, billed = estimate and estimate.bytes, estimate and estimate.billed_bytes
     return {
         "name": result.node.label,
         "materialized": result.node.config.get("materialized", ""),
@@ -70,6 +71,6 @@ def _record(call: Call, result: NodeResult) -> dict[str, Any]:
         "rows": estimate and estimate.rows,
         "bytes": count,
         "size": "" if count is None else size_text(count),
-        "usd": None if count is None else price(count, call.target.settings["price_per_tb"]),
+        "usd": None if billed is None else price(billed, call.target.settings["price_per_tb"]),
         "note": result.message or "",
     }

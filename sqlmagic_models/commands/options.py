@@ -233,7 +233,7 @@ COMMON = (
     value(
         "--max-bytes",
         type=Size(),
-        help="On BigQuery, the most that a preview's query may process; 0 allows any.",
+        help="Where bytes are billed, the most that a preview's query may process; 0 allows any.",
     ),
     flag("--warn-error", default=None, envvar="DBT_WARN_ERROR", help="Treat warnings as errors."),
     value(

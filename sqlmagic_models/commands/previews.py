@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sqlmagic_models.adapters.dialect import Dialect
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.options import value
 from sqlmagic_models.commands.outcomes import Outcome, Plan, Rows
@@ -15,7 +16,6 @@ from sqlmagic_models.core.memo import same
 from sqlmagic_models.core.nodes import ANALYSIS, SEED, Node
 from sqlmagic_models.core.wording import counted
 from sqlmagic_models.data import frames
-from sqlmagic_models.dialects import Dialect
 from sqlmagic_models.execution.preview import previewing
 from sqlmagic_models.execution.rows import (
     PREVIEW_ROWS,

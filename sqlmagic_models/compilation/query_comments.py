@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
+from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.core.errors import Place
 from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.nodes import Node
@@ -16,7 +17,6 @@ from sqlmagic_models.templating.blocks import Block
 from sqlmagic_models.templating.helpers import DBT_VERSION
 from sqlmagic_models.templating.macro import BoundMacro, Macro
 from sqlmagic_models.templating.scope import Namespace
-from sqlmagic_models.warehouses import Connection
 
 _PLACE = Place(f"{PROJECT_FILE}, query-comment")
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from sqlmagic_models.compilation.bigquery_adapter import runtime_adapter
+from sqlmagic_models.adapters.warehouse import Connection, Response
 from sqlmagic_models.compilation.runtime import Connect, Runtime
 from sqlmagic_models.compilation.runtime_adapter import AdapterResponse, RuntimeAdapter
 from sqlmagic_models.core.errors import SqlmagicError
@@ -20,7 +20,6 @@ from sqlmagic_models.parsing.node_scope import NodeConfig, NodeScope
 from sqlmagic_models.parsing.references import links, resolve
 from sqlmagic_models.sql import sql_text
 from sqlmagic_models.templating.helpers import Exceptions
-from sqlmagic_models.warehouses import Connection, Response
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,7 +166,7 @@ class RunScope(NodeScope):
 
     @property
     def jinja_adapter(self) -> RuntimeAdapter:
-        return runtime_adapter(self, *self.adapter_arguments())
+        return self.plugin.version_of(RuntimeAdapter)(self, *self.adapter_arguments())
 
     @property
     def jinja_config(self) -> NodeConfig:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from sqlmagic_models.adapters.warehouse import Connection, Warehouse
 from sqlmagic_models.compilation.query_comments import label_queries
 from sqlmagic_models.compilation.samples import sample_span
 from sqlmagic_models.core.errors import SqlmagicError
@@ -19,7 +20,6 @@ from sqlmagic_models.graph.state_comparison import Artifacts
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.parsing.manifest_sections import node_sections, other_sections
-from sqlmagic_models.warehouses import Connection, Warehouse
 
 NEEDS_STATE = "--state or --defer-state must name the folder of another run's manifest.json."
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from sqlmagic_models.adapters.warehouse import Connection, Response
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.relations import Column, Relation
 from sqlmagic_models.templating.parsing_adapter import Adapter
-from sqlmagic_models.warehouses import Connection, Response
 
 
 @dataclass(frozen=True)
@@ -20,14 +20,6 @@ class AdapterResponse:
 
     def to_dict(self) -> dict[str, Any]:
         return {"_message": self.message, "code": self.code, "rows_affected": self.rows_affected}
-
-
-class _DuckDBText(Column):
-    """dbt-duckdb gives text a size, which DuckDB ignores. Packages write it into their SQL."""
-
-    @property
-    def data_type(self) -> str:
-        return self.string_type(self.string_size())
 
 
 class Owner(Protocol):
@@ -105,8 +97,10 @@ class RuntimeAdapter(Adapter):
         relation = self._real(relation)
         if relation.stand_in and not self._owner.connection().find(relation):  # a file
             return self.get_column_schema_from_query(f"select * from {relation}")
-        columns = self._owner.connection().columns(relation)
-        return [_DuckDBText(c.name, c.dtype) if c.dtype == "VARCHAR" else c for c in columns]
+        return self._stored_columns(relation)
+
+    def _stored_columns(self, relation: Relation) -> list[Column]:
+        return self._owner.connection().columns(relation)
 
     def get_columns_in_table(self, schema_name: str, table_name: str) -> list[Column]:
         return self.get_columns_in_relation(self.Relation(None, schema_name, table_name))

@@ -4,29 +4,19 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 
-from sqlmagic_models.compilation.bigquery_adapter import as_bigquery
+from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.core.errors import SqlmagicError, suggest
 from sqlmagic_models.core.nodes import MODEL, SEED, SNAPSHOT, TEST, Node
 from sqlmagic_models.core.relations import Relation
 from sqlmagic_models.core.wording import counted
-from sqlmagic_models.dialects import BIGQUERY
-from sqlmagic_models.execution.materializations import materializations, new_build, schema_changes
+from sqlmagic_models.execution.materializations import builder_of, new_build, schema_changes
 from sqlmagic_models.execution.materializations.build import Build, BuildResult
 from sqlmagic_models.parsing.macros import package_macro
 from sqlmagic_models.parsing.packages import package_folders, root_name
 from sqlmagic_models.sql import sql_text
 from sqlmagic_models.templating.macro import Macro
-from sqlmagic_models.warehouses import Connection
-
-# These decide only how rows are stored, so a project that has them still gets the right rows.
-_IDLE_CONFIGS = ("unlogged", "partitioned_by", "sorted_by")
-# dbt-bigquery's, for running Python in Google's cloud. Here it runs in the kernel.
-_IDLE_IN_PYTHON = (
-    *("submission_method", "dataproc_cluster_name", "gcs_bucket", "batch_id", "jar_file_uri"),
-    *("enable_list_inference", "intermediate_format", "notebook_template_id", "timeout"),
-)
 
 
 def check_name(connection: Connection, node: Node) -> None:
@@ -46,7 +36,7 @@ def materialize(
     check_name(connection, node)
     configure_jobs(scope)
     build = new_build(compiled, None, rebuilt_later)
-    scope.bind(built_in_schema_changes=functools.partial(schema_changes.process, build))
+    scope.change_schema = functools.partial(schema_changes.process, build)
     if not hooks:
         scope.bind(pre_hooks=[], post_hooks=[])
     if custom := custom_materialization(scope):
@@ -64,7 +54,7 @@ def materialize(
 
 def check_materialization(scope: RunScope) -> None:
     node = scope.node
-    for_models = {*materializations(scope.dialect), "ephemeral"} - {SEED, SNAPSHOT}
+    for_models = {*builder_of(scope).materializations, "ephemeral"} - {SEED, SNAPSHOT}
     choices = for_models if node.resource_type == MODEL else {node.resource_type}
     if node.materialized not in choices and not custom_materialization(scope):
         message = f"A {node.resource_type} cannot be materialized as '{node.materialized}'."
@@ -73,7 +63,7 @@ def check_materialization(scope: RunScope) -> None:
 
 def _run_built_in(build: Build, kind: str) -> BuildResult:
     scope, node, connection = build.scope, build.node, build.connection
-    for name in _idle_configs(build, kind):
+    for name in builder_of(scope).idle_configs(node, kind):
         if node.config.get(name):
             scope.say(f"{node.name} has the config `{name}`, which has no effect here.", "warn")
     _run_hooks(scope, "pre", inside=False)
@@ -85,7 +75,7 @@ def _run_built_in(build: Build, kind: str) -> BuildResult:
         has_hooks = node.config["pre-hook"]
         build.existing = connection.find(node.relation) if has_hooks else scope.existing
         run_sql_header(scope)
-        outcome = materializations(scope.dialect)[kind](build)
+        outcome = builder_of(scope).materializations[kind](build)
         connection.header = ""
         _furnish(build)
         _run_hooks(scope, "post", inside=True)
@@ -93,20 +83,8 @@ def _run_built_in(build: Build, kind: str) -> BuildResult:
     return outcome
 
 
-def _idle_configs(build: Build, kind: str) -> Iterator[str]:
-    is_unlogged = build.connection.capabilities.unlogged_tables
-    yield from (name for name in _IDLE_CONFIGS if not (name == "unlogged" and is_unlogged))
-    if build.dialect is not BIGQUERY:
-        return
-    if build.node.is_python:
-        yield from _IDLE_IN_PYTHON
-    if kind in (SEED, "copy"):
-        yield from ("partition_by", "cluster_by")
-
-
 def configure_jobs(scope: RunScope) -> None:
-    if scope.dialect is BIGQUERY:
-        as_bigquery(scope.connection()).configure(scope.node.config)
+    scope.connection().configure(scope.node.config)
 
 
 @contextmanager
@@ -159,7 +137,7 @@ def run_sql_header(scope: RunScope) -> None:
     if not (header := scope.node.config.get("sql_header")):
         return
     connection, sql = scope.connection(), scope.call("render", header)
-    if connection.capabilities.transactions:
+    if connection.capabilities.sessions:
         try:
             connection.execute(sql)
         except SqlmagicError as error:
@@ -175,7 +153,7 @@ def run_sql_header(scope: RunScope) -> None:
 def custom_materialization(scope: RunScope) -> Macro | None:
     """A package can add a materialization, but only the root project can replace one of ours."""
     kind, inputs = scope.node.materialized, scope.inputs
-    is_ours = kind == TEST or kind in materializations(scope.dialect)
+    is_ours = kind == TEST or kind in builder_of(scope).materializations
     owners = [root_name(inputs)] if is_ours else package_folders(inputs)
     found = (
         package_macro(inputs, owner, f"materialization_{kind}_{suffix}")
@@ -196,7 +174,7 @@ def run_custom(compiled: Compiled, macro: Macro, built_in: Callable[[str], None]
         finally:
             scope.transactions = theirs
 
-    scope.bind(built_in_materialization=run_built_in)
+    scope.run_built_in = run_built_in
     if compiled.node.raw_code:
         scope.bind(sql=compiled.query, compiled_code=compiled.query)
         scope["model"]["compiled_code"] = scope["model"]["compiled_sql"] = compiled.query

@@ -3,7 +3,6 @@
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
-from sqlmagic_models.compilation.bigquery_adapter import resource_of
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.compilation.samples import moment
 from sqlmagic_models.core.errors import SqlmagicError
@@ -50,12 +49,10 @@ def check_freshness(scope: RunScope) -> NodeResult:
 
 
 def _last_modified(scope: RunScope) -> datetime:
-    """Only BigQuery records it, and only a table's tells of its rows."""
-    found = resource_of(scope.existing)
-    if found.get("type") != "TABLE":
-        absent = "" if scope.existing else f" Nor does {scope.node.relation} exist."
-        raise SqlmagicError(f"This source has `freshness`, but no `loaded_at_field`.{absent}")
-    return datetime.fromtimestamp(int(found["lastModifiedTime"]) / 1000, UTC)
+    if modified := scope.existing and scope.connection().last_modified(scope.existing):
+        return modified
+    absent = "" if scope.existing else f" Nor does {scope.node.relation} exist."
+    raise SqlmagicError(f"This source has `freshness`, but no `loaded_at_field`.{absent}")
 
 
 def _allowed(threshold: dict[str, Any] | None) -> timedelta:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
+from sqlmagic_models.adapters.warehouse import Response
 from sqlmagic_models.compilation.compiler import PLAIN
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.compilation.runtime import Runtime
@@ -15,7 +16,6 @@ from sqlmagic_models.parsing.macros import all_macros, package_macro
 from sqlmagic_models.parsing.packages import package_folders
 from sqlmagic_models.sql import sql_text
 from sqlmagic_models.templating.macro import BUILTIN_PACKAGE, Macro
-from sqlmagic_models.warehouses import Response
 
 
 def find_operation(inputs: Inputs, written: str) -> tuple[Macro, Node]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
+from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.compilation.compiler import Compiled, compile_node
 from sqlmagic_models.compilation.run_scope import CompileOptions, InspectedError
 from sqlmagic_models.compilation.runtime import Connect, Runtime
@@ -20,7 +21,6 @@ from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.parsing.misspelled_keys import typos_in_node
 from sqlmagic_models.parsing.references import links
 from sqlmagic_models.state.build_record import Ancestry, BuiltRecord
-from sqlmagic_models.warehouses import Connection
 
 _SINGLE_LOOKUPS = 8
 _MANY_INLINED = 10

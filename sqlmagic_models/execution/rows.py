@@ -1,25 +1,22 @@
 """Fetching rows: a first few for a preview, or all of them up to a limit."""
 
-import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from sqlmagic_models.adapters.warehouse import retyping
+from sqlmagic_models.adapters.dialect import Dialect
+from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.core.nodes import SEED
 from sqlmagic_models.core.relations import Relation, quote
 from sqlmagic_models.data import frames
-from sqlmagic_models.dialects import BIGQUERY, Dialect
-from sqlmagic_models.dialects.scripts import lasting_change
 from sqlmagic_models.execution.temporary_nodes import stand_in
 from sqlmagic_models.sql import sql_text
 from sqlmagic_models.sql.side_effects import change_made_by, is_plain_query
 from sqlmagic_models.sql.table_names import table_names
-from sqlmagic_models.warehouses import Connection
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -27,7 +24,6 @@ if TYPE_CHECKING:
 PREVIEW_ROWS = 100
 MAX_ROWS = 5_000_000
 
-_SQL_TYPES = b"sqlmagic_types"
 _MISSING_TABLE = re.compile(
     r'(?:Table with name|relation|Table) "?(.+?)"? (?:does not exist|must be qualified)'
 )
@@ -112,7 +108,7 @@ def scratch_rows(compiled: Compiled, extent: RowLimits, variables: Variables) ->
     connection.reads_working_folder = True
     dialect = connection.dialect
     statements = sql_text.statements(compiled.body, dialect)
-    changes = (_change(sql, dialect) for sql in statements)
+    changes = map(connection.change_made_by, statements)
     if connection.rehearsing and (change := next(filter(None, changes), "")):
         raise SqlmagicError(
             f"A scratch query changes nothing, so it does not run `{change}`.",
@@ -130,24 +126,21 @@ def scratch_rows(compiled: Compiled, extent: RowLimits, variables: Variables) ->
             if _is_table(compiled, name) and variable not in variables.promoted():
                 scope.say(f"Read the table {name}, not the DataFrame of that name.", "warn")
             else:
-                exposed.enter_context(connection.expose(name, rows := variables.read(variable)))
-                _restore_types(connection, name, rows)
-        if not connection.capabilities.transactions and len(runnable) > 1:
+                exposed.enter_context(connection.expose(name, variables.read(variable)))
+        if not connection.capabilities.sessions and len(runnable) > 1:
             runnable = [_as_one_script(connection, runnable)]
         for number, sql in enumerate(runnable, 1):
-            if number == len(runnable) and _gives_rows(sql, dialect):
+            if number == len(runnable) and connection.gives_rows(sql):
                 rows = fetch(connection, sql, extent)
-                is_postgres = scope.runtime.warehouse.target.type == "postgres"
-                if variables.gains_result and is_postgres and is_plain_query(sql, dialect):
-                    types = [column.data_type for column in connection.describe(sql)]
-                    rows = rows.replace_schema_metadata({_SQL_TYPES: json.dumps(types)})
+                if variables.gains_result and is_plain_query(sql, dialect):
+                    return connection.with_types(rows, sql)
                 return rows
             connection.execute(sql)
     return None
 
 
 def _as_one_script(connection: Connection, statements: list[str]) -> str:
-    """On BigQuery, variables and transactions end with their job. Gives what is left to run."""
+    """With no session, variables and transactions end with their job. Gives what is left to run."""
     *earlier, last = statements
     if not is_plain_query(last, connection.dialect):
         return ";".join(statements)
@@ -155,33 +148,8 @@ def _as_one_script(connection: Connection, statements: list[str]) -> str:
     return last
 
 
-def _restore_types(connection: Connection, name: str, rows: pa.Table) -> None:
-    """Postgres gives json, uuid, enums and the like as text, and never casts them back itself."""
-    if types := json.loads((rows.schema.metadata or {}).get(_SQL_TYPES, "[]")):
-        columns = connection.describe(f"select * from {quote(name)}")
-        for column, kind in zip(columns, types, strict=True):
-            if column.dtype in ("text", "text[]") and kind not in (column.dtype, "record"):
-                connection.execute(f"alter table pg_temp.{quote(name)} {retyping(column, kind)}")
-
-
-def _change(statement: str, dialect: Dialect) -> str | None:
-    """On BigQuery a query may declare variables and functions, which end with it."""
-    if dialect is BIGQUERY and not (
-        sql_text.is_query(statement, dialect) or lasting_change(statement)
-    ):
-        return None
-    return change_made_by(statement, dialect)
-
-
-def _gives_rows(statement: str, dialect: Dialect) -> bool:
-    if dialect is BIGQUERY:
-        return sql_text.is_query(statement, dialect)
-    is_plan = sql_text.first_word(statement, dialect) == "explain"
-    return is_plan or is_plain_query(statement, dialect) or not change_made_by(statement, dialect)
-
-
 def _is_table(compiled: Compiled, name: str) -> bool:
-    if compiled.scope.dialect is BIGQUERY:  # a table's name always has its dataset
+    if compiled.scope.dialect.needs_schema:
         return False
     # On a connection of its own, since the error would end a transaction.
     with compiled.scope.runtime.warehouse.connection() as connection:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
+from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.compilation.compiler import PLAIN, Compiled, compile_node
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.compilation.runtime import Runtime
@@ -43,7 +44,6 @@ from sqlmagic_models.parsing.macros import refuse_idle_overrides
 from sqlmagic_models.parsing.packages import project_flag
 from sqlmagic_models.parsing.references import links, place_of
 from sqlmagic_models.state.build_record import BuildLog, BuiltRecord
-from sqlmagic_models.warehouses import Connection
 
 
 @dataclass

@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from sqlmagic_models.adapters.interrupts import uninterrupted
+from sqlmagic_models.adapters.warehouse import Warehouse
 from sqlmagic_models.core.errors import Interrupted
 from sqlmagic_models.core.nodes import Node
 from sqlmagic_models.core.results import SKIPPED, NodeResult
 from sqlmagic_models.execution.workers import stop
-from sqlmagic_models.warehouses import Warehouse
 
 
 class Scheduler:

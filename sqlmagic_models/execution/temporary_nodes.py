@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.runtime import Connect, Runtime
 from sqlmagic_models.core.nodes import SEED, Node
 from sqlmagic_models.core.relations import TABLE, Relation, scratch_name
 from sqlmagic_models.execution.materializations.seed import seed_to_load
 from sqlmagic_models.sql.sql_text import enclosed
-from sqlmagic_models.warehouses import Connection
 
 
 @dataclass

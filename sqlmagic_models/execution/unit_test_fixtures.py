@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.core.errors import SqlmagicError, suggest
 from sqlmagic_models.core.relations import Column
 from sqlmagic_models.execution.lossy_casts import is_lossy
 from sqlmagic_models.sql import sql_text
-from sqlmagic_models.warehouses import Connection
 
 type Rows = Sequence[Mapping[str, Any]]
 

@@ -5,8 +5,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from sqlmagic_models.adapters.interrupts import uninterrupted
+from sqlmagic_models.adapters.warehouse import Warehouse
 from sqlmagic_models.core.errors import Interrupted
-from sqlmagic_models.warehouses import Warehouse
 
 
 def stop(warehouse: Warehouse, running: Collection[Future[Any]]) -> None:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from sqlmagic_models.adapters.registry import dialect_of
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.nodes import SOURCE, TEST, GenericTest, Node, Ref, SourceRef
-from sqlmagic_models.dialects import dialect_of
 from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.parsing.definitions import Definition
 from sqlmagic_models.parsing.docs_blocks import PropertiesScope

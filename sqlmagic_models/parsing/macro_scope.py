@@ -8,11 +8,13 @@ from typing import Any
 
 from jinja2.utils import missing
 
-from sqlmagic_models.dialects import Dialect, dialect_of
+from sqlmagic_models.adapters.dialect import Dialect
+from sqlmagic_models.adapters.plugin import WarehousePlugin
+from sqlmagic_models.adapters.registry import plugin_of
 from sqlmagic_models.parsing import macros
 from sqlmagic_models.parsing.inputs import Inputs, metadata_variables
 from sqlmagic_models.parsing.packages import find_var, package_folders, project_flag, root_name
-from sqlmagic_models.parsing.profiles import TargetScope, public_target
+from sqlmagic_models.parsing.profiles import TargetScope, warehouse_type
 from sqlmagic_models.parsing.project_view import ProjectView
 from sqlmagic_models.templating.macro import BUILTIN_PACKAGE, BoundMacro, Macro
 from sqlmagic_models.templating.parsing_adapter import Adapter, ParsingAdapter
@@ -79,7 +81,7 @@ class MacroScope(PackageScope):
 
     def adapter_arguments(self) -> tuple[Any, ...]:
         flag = functools.partial(project_flag, self.inputs)
-        return public_target(self.inputs)["type"], self.dispatch, flag, ProjectView(self.inputs)
+        return warehouse_type(self.inputs), self.dispatch, flag, ProjectView(self.inputs)
 
     def _all_names(self) -> Iterator[str]:
         yield from self._member_names()
@@ -88,8 +90,12 @@ class MacroScope(PackageScope):
         yield from (BUILTIN_PACKAGE, *package_folders(self.inputs))
 
     @functools.cached_property
+    def plugin(self) -> WarehousePlugin:
+        return plugin_of(warehouse_type(self.inputs))
+
+    @property
     def dialect(self) -> Dialect:
-        return dialect_of(public_target(self.inputs)["type"])
+        return self.plugin.dialect
 
     @property
     def jinja_api(self) -> dict[str, Any]:
@@ -97,7 +103,7 @@ class MacroScope(PackageScope):
 
     @property
     def jinja_adapter(self) -> Adapter:
-        return ParsingAdapter(*self.adapter_arguments())
+        return self.plugin.version_of(ParsingAdapter)(*self.adapter_arguments())
 
     @property
     def jinja_context(self) -> ContextNamespace:

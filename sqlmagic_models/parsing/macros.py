@@ -10,9 +10,9 @@ from sqlmagic_models.parsing.packages import (
     root_name,
     root_setting,
 )
-from sqlmagic_models.parsing.profiles import public_target
+from sqlmagic_models.parsing.profiles import warehouse_type
 from sqlmagic_models.templating.blocks import Block, find_blocks, guess_blocks
-from sqlmagic_models.templating.builtins import BUILTINS
+from sqlmagic_models.templating.builtins import builtin_macros
 from sqlmagic_models.templating.macro import BUILTIN_PACKAGE, MACRO_KINDS, Macro, macro_name
 from sqlmagic_models.templating.unsupported_overrides import REPLACED
 
@@ -48,7 +48,7 @@ def _macros_in(inputs: Inputs, package: str, file: str) -> list[Macro]:
 @memoised
 def package_macros(inputs: Inputs, package: str) -> dict[str, Macro]:
     if package == BUILTIN_PACKAGE:
-        return dict(BUILTINS)
+        return dict(builtin_macros(warehouse_type(inputs)))
     macros: dict[str, Macro] = {}
     for file in macro_files(inputs, package) if package in package_folders(inputs) else ():
         for macro in _macros_in(inputs, package, file):
@@ -92,7 +92,7 @@ def dispatched_macro(
     So the root's `default__f` beats a package's version for the warehouse. If `namespaces` is a
     name, its search order is used. If it is a tuple, exactly those packages are.
     """
-    names = [f"{prefix}__{name}" for prefix in (public_target(inputs)["type"], "default")]
+    names = [f"{prefix}__{name}" for prefix in (warehouse_type(inputs), "default")]
     owners = _search_order(inputs, namespaces) if isinstance(namespaces, str) else namespaces
     if owners:
         found = (package_macro(inputs, owner, each) for owner in owners for each in names)
@@ -115,7 +115,7 @@ def _search_order(inputs: Inputs, namespace: str) -> tuple[str, ...]:
 @memoised
 def refuse_idle_overrides(inputs: Inputs) -> None:
     """Raise if the root project overrides a macro of dbt's that our engine never calls."""
-    prefixes = ("", "default__", f"{public_target(inputs)['type']}__")
+    prefixes = ("", "default__", f"{warehouse_type(inputs)}__")
     own = package_macros(inputs, root_name(inputs))
     for name in sorted(REPLACED):
         for macro in filter(None, (own.get(prefix + name) for prefix in prefixes)):

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import jinja2
 
+from sqlmagic_models.adapters.dialect import Dialect
 from sqlmagic_models.core.digests import digest
 from sqlmagic_models.core.errors import SqlmagicError, suggest
 from sqlmagic_models.core.nodes import GenericTest, Node, Ref, SourceRef, own_fields_read
-from sqlmagic_models.dialects import Dialect
 from sqlmagic_models.parsing.configs import HOOKS, node_configs
 from sqlmagic_models.parsing.dbt_versions import admits
 from sqlmagic_models.parsing.inputs import Inputs
@@ -20,9 +20,8 @@ from sqlmagic_models.parsing.macros import package_macro, package_macros, visibl
 from sqlmagic_models.parsing.node_dicts import node_dict
 from sqlmagic_models.parsing.project_view import ProjectView
 from sqlmagic_models.sql import sql_text
-from sqlmagic_models.templating.builtins import BUILTINS
 from sqlmagic_models.templating.helpers import DBT_VERSION
-from sqlmagic_models.templating.macro import Macro
+from sqlmagic_models.templating.macro import BUILTIN_PACKAGE, Macro
 from sqlmagic_models.templating.template import render_value
 
 # In a generic test's arguments, these calls need no braces.
@@ -132,7 +131,8 @@ class NodeScope(MacroScope):
         else:
             macro = visible_macro(self.inputs, self.package, name)
         if macro is None:
-            known = {*BUILTINS, *package_macros(self.inputs, test.namespace or self.package)}
+            owners = (BUILTIN_PACKAGE, test.namespace or self.package)
+            known = {name for owner in owners for name in package_macros(self.inputs, owner)}
             hint = suggest(test.name, (n[5:] for n in known if n.startswith("test_")))
             written = ".".join(filter(None, (test.namespace, test.name)))
             raise SqlmagicError(f"There is no generic test named '{written}'.", hint=hint)

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sqlmagic_models.adapters.registry import dialect_of
 from sqlmagic_models.core.errors import Place, SqlmagicError
 from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.nodes import SEED, Node
 from sqlmagic_models.core.relations import Policy, Relation
-from sqlmagic_models.dialects import dialect_of
 from sqlmagic_models.parsing.configs import DEFAULTS, HOOKS, node_configs
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.node_scope import ParseResult, ParseScope

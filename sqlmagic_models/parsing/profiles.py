@@ -3,18 +3,16 @@
 import itertools
 import os
 import re
-from collections.abc import Iterator, Mapping
-from pathlib import PurePath
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from sqlmagic_models.adapters.registry import find_warehouse, installed_warehouses, plugin_of
 from sqlmagic_models.core.errors import Place, SqlmagicError, suggest
 from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.target import Target
 from sqlmagic_models.core.yaml_text import load_mapping
-from sqlmagic_models.parsing import bigquery_profile
 from sqlmagic_models.parsing.inputs import (
     Inputs,
-    dotenv_variable,
     file_text,
     home_folder,
     invocation_field,
@@ -30,12 +28,6 @@ _SYNONYMS = {"pass": "password", "dbname": "database"}
 _SECRET_WORDS = ("pass", "secret", "token", "private_key", "access_key", "keyfile_json")
 _SECRET_IN_PATH = re.compile(r"(?:token|password)=([^&\s]+)|://[^:/]*:([^@]+)@")
 _LINE_END = re.compile(r"\n|\\n")
-_REQUIRED = {"duckdb": (), "postgres": ("host", "user", "database", "schema"), "bigquery": ()}
-_PUBLIC = {
-    "duckdb": ("path", "external_root", "extensions"),
-    "postgres": ("host", "port", "user", "search_path", "role", "sslmode", "connect_timeout"),
-    "bigquery": bigquery_profile.PUBLIC,
-}
 
 
 class SecretScope(SettingsScope):
@@ -121,56 +113,48 @@ def _render_field(scope: SecretScope, value: Any, path: str, keys: Keys) -> Any:
         raise SqlmagicError(f"The Jinja in `{keys[-1]}` fails.", *error.places) from None
 
 
+class Profile:
+    """Reads a target's fields. Each warehouse has a subclass, which knows its own fields."""
+
+    required: Sequence[str] = ("database", "schema")
+    # Templates can read these in `target`, besides its name, type, database, schema and threads.
+    public: Sequence[str] = ()
+
+    def __init__(self, inputs: Inputs, target_name: str) -> None:
+        self.inputs = inputs
+        self.target_name = target_name
+
+    def completed(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """Check the fields and add their defaults. The result has `database` and `schema`."""
+        return settings
+
+    def public_values(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        return {field: settings.get(field) for field in self.public}
+
+    def sign_in_from_dotenv(self, settings: Mapping[str, Any]) -> dict[str, str]:
+        """Fields for the variables in `.env` that the driver would look for only in the process."""
+        return {}
+
+
 def _target(inputs: Inputs, name: str, profile_name: str, settings: dict[str, Any]) -> Target:
     kind = str(settings.get("type"))
-    if kind not in _REQUIRED:
-        hint = f"The supported types are {', '.join(_REQUIRED)}."
+    if not find_warehouse(kind):
+        hint = f"The supported types are {', '.join(sorted(installed_warehouses()))}."
         raise SqlmagicError(f"The target '{name}' has the unsupported type '{kind}'.", hint=hint)
-    if absent := [field for field in _REQUIRED[kind] if settings.get(field) is None]:
+    profile = plugin_of(kind).version_of(Profile)(inputs, name)
+    if absent := [field for field in profile.required if settings.get(field) is None]:
         raise SqlmagicError(f"The target '{name}' needs `{absent[0]}`.")
-    if kind == "duckdb":
-        path = str(settings.get("path") or ":memory:")
-        stem = (
-            "memory"
-            if path.startswith(":memory:")
-            else PurePath(_without_query(path).removeprefix("md:")).name.lstrip(".")
-        )
-        stem = stem.partition(".")[0]
-        database = f"{stem}_db" if stem in ("main", "temp", "system") else stem  # as DuckDB does
-        settings = {"database": database, "schema": "main", "external_root": "."} | settings
-        settings["path"] = path
-    elif kind == "bigquery":
-        settings = bigquery_profile.checked(inputs, name, settings)
-    else:
-        settings = settings | {"port": _whole_number(settings, "port", 5432)}
-    threads = _whole_number(settings, "threads", 1)
+    settings = profile.completed(settings)
+    threads = whole_number(settings, "threads", 1)
     database, schema = str(settings["database"]), str(settings["schema"])
-    public = {field: settings.get(field) for field in _PUBLIC[kind]}
-    public |= {"path": _without_query(settings["path"])} if kind == "duckdb" else {}
+    public = profile.public_values(settings)
     public |= {"name": name, "target_name": name, "profile_name": profile_name, "type": kind}
     public |= {"database": database, "dbname": database, "schema": schema, "threads": threads}
-    settings = settings | _sign_in_from_dotenv(inputs, settings)
+    settings = settings | profile.sign_in_from_dotenv(settings)
     return Target(name, profile_name, kind, database, schema, threads, settings, public)
 
 
-def _sign_in_from_dotenv(inputs: Inputs, settings: Mapping[str, Any]) -> dict[str, str]:
-    """Drivers read these variables from the process, and would miss them in `.env`."""
-    if settings["type"] == "postgres":
-        fields = ("password", "sslmode", "sslcert", "sslkey", "sslrootcert")
-        found = {f: dotenv_variable(inputs, f"PG{f.upper()}") for f in fields}
-        return {f: value for f, value in found.items() if value and not settings.get(f)}
-    key = settings.get("method") == "oauth" and dotenv_variable(
-        inputs, "GOOGLE_APPLICATION_CREDENTIALS"
-    )
-    return {"method": "service-account", "keyfile": key} if key else {}
-
-
-def _without_query(path: str) -> str:
-    """A URL's query may hold a token."""
-    return path.partition("?")[0]
-
-
-def _whole_number(settings: Mapping[str, Any], field: str, default: int) -> int:
+def whole_number(settings: Mapping[str, Any], field: str, default: int) -> int:
     text = str(settings.get(field, default))
     if not text.isdecimal() or not int(text):
         raise SqlmagicError(f"`{field}` must be a whole number above 0.")
@@ -212,3 +196,8 @@ class TargetScope(SettingsScope):
 @memoised
 def public_target(inputs: Inputs) -> dict[str, Any]:
     return current_target(inputs).public
+
+
+@memoised
+def warehouse_type(inputs: Inputs) -> str:
+    return str(public_target(inputs)["type"])

@@ -4,15 +4,15 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from sqlmagic_models.adapters.registry import dialect_of
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.nodes import SOURCE, Node
 from sqlmagic_models.core.relations import Policy, Relation, literal
-from sqlmagic_models.dialects import dialect_of
 from sqlmagic_models.parsing.configs import DEFAULTS, node_configs
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import package_folders
-from sqlmagic_models.parsing.profiles import public_target
+from sqlmagic_models.parsing.profiles import public_target, warehouse_type
 from sqlmagic_models.parsing.properties import PropertiesEntry, entries_named, rendered_entry
 
 _CONFIG_PROPERTIES = ("tags", "meta", "freshness", "loaded_at_field", "loaded_at_query")
@@ -109,7 +109,7 @@ def _described(inputs: Inputs, node: Node, table: dict[str, Any]) -> Node:
         quote_policy=Policy().updated(quoting),
     )
     location = config.get("external_location") or config["meta"].get("external_location")
-    if location and public_target(inputs)["type"] == "duckdb":
+    if location and dialect_of(warehouse_type(inputs)).reads_files:
         relation = replace(
             relation, stand_in=_external(str(location), node, relation, config["meta"])
         )

@@ -35,7 +35,7 @@ from sqlmagic_models.parsing.inputs import (
     metadata_variables,
 )
 from sqlmagic_models.parsing.profiles import current_target, passwords, profiles_path, public_target
-from sqlmagic_models.templating.builtins import BUILTINS
+from sqlmagic_models.templating.builtins import builtin_macros
 from sqlmagic_models.templating.macro import Macro
 
 # Storing costs more than it saves unless this many calls, and this share of all, have run.
@@ -162,8 +162,8 @@ def _own_inputs() -> Inputs:
     raise AssertionError("`_Unpickler.find_class` replaces this function.")
 
 
-def _built_in(name: str) -> Macro:
-    return BUILTINS[name]
+def _built_in(warehouse_type: str, name: str) -> Macro:
+    return builtin_macros(warehouse_type)[name]
 
 
 class _Pickler(pickle.Pickler):
@@ -174,7 +174,7 @@ class _Pickler(pickle.Pickler):
         if kind is Inputs:
             return _own_inputs, ()
         if kind is Macro and value.builtin:
-            return _built_in, (value.name,)
+            return _built_in, (value.warehouse_type, value.name)
         if isinstance(value, SqlmagicError):
             return kind.__new__, (kind, value.message), vars(value)
         if dataclasses.is_dataclass(kind) and not hasattr(value, "__dict__"):

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from sqlmagic_models.adapters.interrupts import uninterrupted
+from sqlmagic_models.adapters.registry import open_warehouse, plugin_of
+from sqlmagic_models.adapters.warehouse import Warehouse
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.memo import same
 from sqlmagic_models.core.results import NodeResult
@@ -22,7 +24,6 @@ from sqlmagic_models.parsing.stored_cache import StoredCache
 from sqlmagic_models.services.authoring.author import Author, Seen
 from sqlmagic_models.services.authoring.named_queries import Queries
 from sqlmagic_models.state.tested_runs import TestedRun
-from sqlmagic_models.warehouses import Warehouse, open_warehouse
 
 # Storing the cache slows the commands that follow at once, as those of Run All do.
 _STORING_PAUSE = 60
@@ -106,7 +107,7 @@ class Workspace:
         return known
 
     def open_early(self) -> None:
-        """Open a DuckDB file while the project is read: with many tables, each takes a while.
+        """Connect in the background while the project is parsed, if the warehouse asks for that.
 
         The command meets any error again, and reports it.
         """
@@ -120,7 +121,7 @@ class Workspace:
             self._opening.start()
 
         with suppress(SqlmagicError):
-            if (target := current_target(self.inputs)).type == "duckdb":
+            if plugin_of((target := current_target(self.inputs)).type).connects_early:
                 uninterrupted(lambda: start(self.warehouse(target)))
 
     def rest(self) -> None:

@@ -10,7 +10,8 @@ from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
-from sqlmagic_models.dialects import dialect_of
+from sqlmagic_models.adapters.dialect import Dialect
+from sqlmagic_models.adapters.registry import dialect_of
 from sqlmagic_models.sql.select_lists import after_qualifying, before_qualifying
 
 # Stands for the columns of a table that cannot be listed.
@@ -40,10 +41,10 @@ def untraced(reason: str, names: Sequence[str] = ()) -> dict[str, Origins]:
     return {name: Origins(doubts={reason: None}) for name in names or [REST]}
 
 
-def trace(sql: str, dialect: str, tables: Mapping[str, Table]) -> dict[str, Origins]:
+def trace(sql: str, warehouse_type: str, tables: Mapping[str, Table]) -> dict[str, Origins]:
     """By output column. `tables` are by their names in `sql`; any other is keyed by its name."""
     try:
-        return _Tracer(sql, dialect, tables).outputs()
+        return _Tracer(sql, dialect_of(warehouse_type), tables).outputs()
     except ParseError as error:
         near = next((each.get("highlight") for each in error.errors), None)
         return untraced(f"sqlglot cannot parse the SQL{f' near `{near}`' if near else ''}")
@@ -54,25 +55,26 @@ def trace(sql: str, dialect: str, tables: Mapping[str, Table]) -> dict[str, Orig
 
 
 class _Tracer:
-    def __init__(self, sql: str, dialect: str, tables: Mapping[str, Table]) -> None:
-        self._dialect = dialect
-        self._fold = str.lower if dialect_of(dialect).folds_columns else str
-        query = sqlglot.parse_one(sql, dialect=dialect)
+    def __init__(self, sql: str, dialect: Dialect, tables: Mapping[str, Table]) -> None:
+        self._dialect = dialect.sqlglot_name
+        self._reuses_aliases = dialect.reuses_aliases
+        self._fold = str.lower if dialect.folds_columns else str
+        query = sqlglot.parse_one(sql, dialect=self._dialect)
         spelled = [name for table in tables.values() for name in table.columns]
         spelled += [alias.alias for alias in query.find_all(exp.Alias)]
         known = set(map(self._fold, spelled))
         before_qualifying(query, dialect, lambda name: self._fold(name) in known)
         self._spelling = {self._fold(name): name for name in spelled}
-        query = normalize_identifiers(query, dialect=dialect)
+        query = normalize_identifiers(query, dialect=self._dialect)
         self._tables = self._rename_tables(query, tables)
         schema: dict[str, object] = {
-            name: {dialect_of(dialect).quote(column): "unknown" for column in table.columns}
+            name: {dialect.quote(column): "unknown" for column in table.columns}
             for name, table in self._tables.items()
             if table.columns and REST not in table.columns
         }
         query = qualify(
             query,
-            dialect=dialect,
+            dialect=self._dialect,
             schema=schema,
             expand_alias_refs=False,
             allow_partial_qualification=True,
@@ -300,7 +302,7 @@ class _Tracer:
     def _earlier_alias(self, scope: Scope, column: exp.Column) -> exp.Expr | None:
         """DuckDB lets a select list use its own names, where no table has them."""
         query = scope.expression
-        if column.table or self._dialect != "duckdb" or not isinstance(query, exp.Select):
+        if column.table or not self._reuses_aliases or not isinstance(query, exp.Select):
             return None
         if any(column.name in self._names(source) for source in self._sources(scope).values()):
             return None

@@ -1,22 +1,23 @@
 """Rewrites a parsed query's select lists where sqlglot reads them otherwise than a warehouse."""
 
 import itertools
-import re
 from collections.abc import Callable
 
 from sqlglot import exp
 
+from sqlmagic_models.adapters.dialect import Dialect
+
 _WRITTEN = "sqlmagic_written"
 
 
-def before_qualifying(query: exp.Expr, dialect: str, is_column: Callable[[str], bool]) -> None:
+def before_qualifying(query: exp.Expr, dialect: Dialect, is_column: Callable[[str], bool]) -> None:
     for part in list(query.find_all(exp.Select, exp.Coalesce, exp.Dot)):
         if isinstance(part, exp.Select):
             for item in list(part.selects):
                 _name(item, dialect)
         elif isinstance(part, exp.Coalesce):
             part.meta[_WRITTEN] = True
-        elif dialect == "duckdb" and isinstance(part.expression, exp.Func):
+        elif dialect.chains_calls and isinstance(part.expression, exp.Func):
             _mark_receiver(part.this, is_column)
 
 
@@ -29,21 +30,19 @@ def after_qualifying(query: exp.Expr) -> None:
             _keep_joined_sides(part)
 
 
-def _name(item: exp.Expr, dialect: str) -> None:
-    """An item with no name gets the one that Postgres gives it, or its text as on DuckDB."""
-    if dialect == "duckdb" and isinstance(item, exp.Binary | exp.Not):
+def _name(item: exp.Expr, dialect: Dialect) -> None:
+    """An item with no name gets the one that the warehouse gives it."""
+    if dialect.filters_stars and isinstance(item, exp.Binary | exp.Not):
         tested = item.this.this if isinstance(item, exp.Not) else item.this
         if isinstance(tested, exp.Expr) and tested.is_star:  # * like 'x%'
             item.replace(exp.Columns(this=item.copy()))
             return
-    if dialect == "bigquery" or item.output_name or item.is_star or item.find(exp.Columns):
+    if item.output_name or item.is_star or item.find(exp.Columns):
         return
-    name = item.sql(dialect, comments=False, normalize_functions="lower")
-    if dialect == "postgres":
-        is_call = isinstance(item, exp.Func | exp.Window | exp.Filter | exp.WithinGroup)
-        word = re.match(r"\w+", name) if is_call and not isinstance(item, exp.Binary) else None
-        name = word[0].lower() if word else "?column?"
-    _rename(item, name.replace("count(*)", "count_star()"))
+    text = item.sql(dialect.sqlglot_name, comments=False, normalize_functions="lower")
+    is_call = isinstance(item, exp.Func | exp.Window | exp.Filter | exp.WithinGroup)
+    if name := dialect.column_name(text, is_call and not isinstance(item, exp.Binary)):
+        _rename(item, name)
 
 
 def _rename(item: exp.Expr, name: str) -> None:

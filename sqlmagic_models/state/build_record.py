@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from sqlmagic_models.adapters.registry import plugin_of
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.core.digests import digest
@@ -141,7 +142,7 @@ class BuiltRelations(MutableMapping[str, BuiltRelation]):
 
 class BuiltRecord:
     def __init__(self, root: Path, target: Target) -> None:
-        place = [target.settings.get(field) for field in ("type", "path", "host", "port")]
+        place = plugin_of(target.type).identity(target)
         self._root = root
         self._path = state_path(state_folder(root), f"built/{digest(place)}.json")
 

@@ -14,12 +14,10 @@ from sqlmagic_models.core.nodes import TEST, UNIT_TEST, Node
 from sqlmagic_models.parsing.inputs import Inputs, environment_variable
 from sqlmagic_models.parsing.macros import package_macro
 from sqlmagic_models.parsing.packages import find_var, package_folders
-from sqlmagic_models.parsing.profiles import public_target
+from sqlmagic_models.parsing.profiles import warehouse_type
 
 # This maps a package, and then a name that it used such as `var start`, to a digest of the value.
 Uses = dict[str, dict[str, str]]
-
-_MACRO_ID = re.compile(r"^macro\.[^.]+\.(?:(?:default|duckdb|postgres|bigquery)__)?")
 
 
 def fingerprint_parts(node: Node) -> dict[str, str]:
@@ -40,15 +38,17 @@ def _described(node: Node, key: str) -> list[object]:
     return [(holder.get("name"), holder.get(key)) for holder in (node.properties, *node.columns)]
 
 
-def plain_name(name: str) -> str:
+def plain_name(inputs: Inputs, name: str) -> str:
     """Turn `macro.shop.default__cents` into `macro cents`. Other names are returned unchanged."""
-    return _MACRO_ID.sub("macro ", name)
+    return re.sub(rf"^macro\.[^.]+\.(?:(?:default|{warehouse_type(inputs)})__)?", "macro ", name)
 
 
 def names_used(compiled: Compiled) -> set[tuple[str, str]]:
     """Return the macros, vars and environment variables used so far, as (package, name) pairs."""
     scopes = (each.scope for each in (compiled, *compiled.inlined))
-    return {(scope.package, plain_name(name)) for scope in scopes for name in scope.uses}
+    return {
+        (scope.package, plain_name(scope.inputs, name)) for scope in scopes for name in scope.uses
+    }
 
 
 def current_uses(inputs: Inputs, used: Iterable[tuple[str, str]]) -> Uses:
@@ -75,7 +75,7 @@ def _current(inputs: Inputs, package: str, used: str) -> str:
     if kind == "env_var":
         return digest(environment_variable(inputs, name))[:12]
     # Include every macro that the name could resolve to, so that a new override counts as a change.
-    prefixes = ("", "default__", f"{public_target(inputs)['type']}__")
+    prefixes = ("", "default__", f"{warehouse_type(inputs)}__")
     rivals = (
         package_macro(inputs, owner, prefix + name)
         for owner in package_folders(inputs)

@@ -28,6 +28,7 @@ class Macro:
     builtin: Callable[..., Any] | None = None
     problem: SqlmagicError | None = None
     margins: tuple[str, str] = ("", "")
+    warehouse_type: str = ""  # Each warehouse has its own set of built-in macros.
 
     @classmethod
     def from_block(cls, block: Block, package: str, file: str) -> Macro:

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from sqlmagic_models.adapters.dialect import Dialect
+from sqlmagic_models.adapters.registry import dialect_of
 from sqlmagic_models.core.errors import SqlmagicError
-from sqlmagic_models.core.relations import TABLE, VIEW
-from sqlmagic_models.dialects import Dialect, dialect_of, layouts
-from sqlmagic_models.dialects.partitions import Partitioning
 from sqlmagic_models.templating.scope import Scope
 
 Dispatch = Callable[[str, str | tuple[str, ...]], Callable[..., Any]]
@@ -69,39 +68,21 @@ class Adapter:
             grants.setdefault(row["privilege_type"], []).append(row["grantee"])
         return grants
 
-    def parse_partition_by(self, raw_partition_by: object) -> Partitioning | None:
-        return Partitioning.configured(raw_partition_by)
 
-    def get_table_options(
-        self, config: Any, node: Mapping[str, Any], temporary: bool = False
-    ) -> dict[str, str]:
-        if temporary:
-            return layouts.stage_options(config)
-        return layouts.options(config, TABLE, node.get("description"))
-
-    def get_view_options(self, config: Any, node: Mapping[str, Any]) -> dict[str, str]:
-        return layouts.options(config, VIEW, node.get("description"))
-
-
-def _answering(answer: Callable[[], Any]) -> Callable[..., Any]:
+def answering(answer: Callable[[], Any]) -> Callable[..., Any]:
+    """Makes a method that gives this answer without asking the warehouse."""
     return lambda *args, **kwargs: answer()
 
 
 class ParsingAdapter(Adapter):
-    get_relation = verify_database = commit = _answering(lambda: None)
-    ensure_schema = create_schema = drop_schema = drop_relation = rename_relation = _answering(
+    get_relation = verify_database = commit = answering(lambda: None)
+    ensure_schema = create_schema = drop_schema = drop_relation = rename_relation = answering(
         lambda: None
     )
-    truncate_relation = expand_target_column_types = add_query = _answering(lambda: None)
-    cache_added = cache_dropped = cache_renamed = _answering(lambda: None)
-    get_columns_in_relation = get_columns_in_table = get_missing_columns = _answering(list)
-    list_schemas = list_relations = list_relations_without_caching = _answering(list)
-    get_column_schema_from_query = columns_of = _answering(list)
-    check_schema_exists = already_exists = _answering(bool)
-    execute = _answering(lambda: ("", None))
-    # BigQuery's.
-    get_dataset_location = get_partitions_metadata = grant_access_to = _answering(lambda: None)
-    copy_table = update_table_description = set_grants = _answering(lambda: None)
-    alter_table_add_columns = alter_table_add_remove_columns = _answering(lambda: None)
-    get_columns_in_select_sql = update_columns = _answering(list)
-    is_replaceable = _answering(lambda: True)
+    truncate_relation = expand_target_column_types = add_query = answering(lambda: None)
+    cache_added = cache_dropped = cache_renamed = answering(lambda: None)
+    get_columns_in_relation = get_columns_in_table = get_missing_columns = answering(list)
+    list_schemas = list_relations = list_relations_without_caching = answering(list)
+    get_column_schema_from_query = columns_of = answering(list)
+    check_schema_exists = already_exists = answering(bool)
+    execute = answering(lambda: ("", None))

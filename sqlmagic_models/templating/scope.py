@@ -7,6 +7,7 @@ from typing import Any
 from jinja2.utils import missing
 
 from sqlmagic_models.core.errors import SqlmagicError
+from sqlmagic_models.core.relations import Column, Relation
 from sqlmagic_models.templating.helpers import HELPERS
 
 _PREFIX = "jinja_"
@@ -14,6 +15,10 @@ _PREFIX = "jinja_"
 
 class Scope:
     """A subclass offers the name `x` by having a method or property `jinja_x`."""
+
+    # While a node is built, the executor offers these two steps to dbt's materialization macros.
+    run_built_in: Callable[[str], None] | None = None
+    change_schema: Callable[[str, Relation, Relation], list[Column]] | None = None
 
     def __init__(self) -> None:
         self._bound: dict[str, Any] = {}
@@ -30,6 +35,7 @@ class Scope:
         """Bound macros hold a reference to this scope. Clearing them breaks that cycle, so both are
         freed at once."""
         self._bound.clear()
+        self.run_built_in = self.change_schema = None
 
     def __getitem__(self, name: str) -> Any:
         value = self.resolve(name)

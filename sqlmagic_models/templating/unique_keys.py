@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 
+from sqlmagic_models.adapters.dialect import Dialect
 from sqlmagic_models.core.errors import SqlmagicError, suggest
 from sqlmagic_models.core.relations import Column
-from sqlmagic_models.dialects import Dialect
 from sqlmagic_models.sql import sql_text
 
 _NAME = re.compile(r'[^\W\d][\w$]*|"[^"]+"|`[^`]+`')

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import psycopg2
 
+from sqlmagic_models.adapters.registry import open_warehouse
 from sqlmagic_models.core.target import Target
 from sqlmagic_models.execution.workers import stop
-from sqlmagic_models.warehouses import open_warehouse
 
 HOST = "127.0.0.1"
 # Where scripts/ensure-postgres.sh puts the versions that the system lacks.

@@ -5,13 +5,13 @@ from contextlib import closing
 import pyarrow as pa
 import pytest
 
+from sqlmagic_models.adapters.registry import open_warehouse
 from sqlmagic_models.core.errors import WarehouseError
 from sqlmagic_models.core.relations import Relation
 from sqlmagic_models.core.target import Target
-from sqlmagic_models.dialects import BIGQUERY
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.profiles import current_target
-from sqlmagic_models.warehouses import open_warehouse
+from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY
 
 
 @pytest.fixture(params=["duckdb", "postgres", "bigquery"])

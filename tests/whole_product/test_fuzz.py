@@ -18,11 +18,11 @@ from sqlmagic_models.commands.dispatch import read_line
 from sqlmagic_models.core.relations import literal
 from sqlmagic_models.core.yaml_text import load_yaml
 from sqlmagic_models.data.seeds import read_seed
-from sqlmagic_models.execution.materializations.seed import _with_sized_numerics
 from sqlmagic_models.frontends.notebook.magic_line import split_line
 from sqlmagic_models.services.authoring.front_matter import YamlEntry, split_front_matter
 from sqlmagic_models.services.authoring.yaml_edits import edited, values_of
 from sqlmagic_models.sql import sql_text
+from sqlmagic_models.warehouses.duckdb.dialect import DUCKDB
 from tests.services.authoring.test_yaml_edits import document
 
 ODD = [
@@ -336,7 +336,8 @@ def test_any_seed_is_read_or_refused():
         types = rng.choice([{}, {"date": rng.choice(["date", "integer", "numeric", "text"])}])
         with clear_error_or_none(text, types):
             seed = read_seed(text, "s.csv", delimiter=None, column_types=types)
-            assert len(_with_sized_numerics(seed, "s.csv").types) == seed.rows.num_columns
+            columns = zip(seed.names, seed.types, seed.rows.columns, strict=True)
+            assert all(DUCKDB.seed_type(name, kind, False, rows) for name, kind, rows in columns)
 
 
 @pytest.mark.timeout(60)

@@ -10,16 +10,16 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from sqlmagic_models.adapters.dialect import Dialect
+from sqlmagic_models.adapters.warehouse import Connection, Response, retyping
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.nodes import Node
 from sqlmagic_models.core.relations import TABLE, VIEW, Column, Relation, scratch_name
 from sqlmagic_models.core.wording import counted
-from sqlmagic_models.dialects import Dialect
 from sqlmagic_models.sql.sql_text import enclosed
 from sqlmagic_models.templating.unique_keys import UniqueKey
-from sqlmagic_models.warehouses import Connection, Response, retyping
 
 # A column of a table, and one of the type that it is to have.
 Retyping = tuple[Column, Column]
@@ -88,6 +88,16 @@ class Build:
     def refuse_configs(self, *unsupported: str) -> None:
         for name in filter(self.config.get, unsupported):
             raise SqlmagicError(f"The config `{name}` is not supported.")
+
+    def applies_change(self, change: str) -> bool:
+        """Whether `on_configuration_change` allows this change to a materialized view."""
+        reaction = self.config["on_configuration_change"]
+        message = f"{self.node.name} has {change}, and on_configuration_change is {reaction}."
+        if reaction == "fail":
+            raise SqlmagicError(message)
+        if reaction == "continue":
+            self.scope.say(message, "warn")
+        return bool(reaction != "continue")
 
     def before_deleting(self, table: Relation) -> None:
         self.connection.defer_references(table, self.rebuilt_later)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from sqlmagic_models.adapters.dialect import Dialect
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.relations import Column, Relation
-from sqlmagic_models.dialects import Dialect
 from sqlmagic_models.execution.materializations import contracts
 from sqlmagic_models.execution.materializations.build import Build
 

@@ -1,8 +1,10 @@
 """Seeds: a CSV file becomes a table."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
+from sqlmagic_models.adapters.registry import dialect_of
+from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.core.errors import Place, SqlmagicError
 from sqlmagic_models.core.nodes import Node
@@ -10,12 +12,9 @@ from sqlmagic_models.core.relations import TABLE, Column
 from sqlmagic_models.core.storage import MAX_SEED_BYTES, check_file_size
 from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.data.seeds import Seed, read_seed
-from sqlmagic_models.dialects import BIGQUERY
-from sqlmagic_models.dialects.bigquery import NUMERIC_SCALE
 from sqlmagic_models.execution.materializations.build import Build, BuildResult
 from sqlmagic_models.parsing.inputs import Inputs
-from sqlmagic_models.parsing.profiles import current_target
-from sqlmagic_models.warehouses import Connection
+from sqlmagic_models.parsing.profiles import warehouse_type
 
 
 def seed_of(inputs: Inputs, node: Node) -> Seed:
@@ -33,10 +32,15 @@ def seed_of(inputs: Inputs, node: Node) -> Seed:
     config = node.config
     types = {str(name): str(kind) for name, kind in config["column_types"].items()}
     seed = read_seed(text, node.file, delimiter=config.get("delimiter"), column_types=types)
-    warehouse = current_target(inputs).type
-    if warehouse == "duckdb":
-        return _with_sized_numerics(seed, node.file)
-    return _in_googlesql(seed, types) if warehouse == "bigquery" else seed
+    dialect, declared = dialect_of(warehouse_type(inputs)), {name.lower() for name in types}
+    try:
+        spelled = [
+            dialect.seed_type(name, kind, name.lower() in declared, values)
+            for name, kind, values in zip(seed.names, seed.types, seed.rows.columns, strict=True)
+        ]
+    except SqlmagicError as error:
+        raise error.at(Place(node.file)) from None
+    return replace(seed, types=spelled)
 
 
 def seed_to_load(scope: RunScope) -> Seed:
@@ -45,35 +49,6 @@ def seed_to_load(scope: RunScope) -> Seed:
     for note in seed.notes:
         scope.say(f"{scope.node.file}: {note}", "warn")
     return seed
-
-
-def _with_sized_numerics(seed: Seed, path: str) -> Seed:
-    """On DuckDB, a `numeric` with no size would round to three decimals."""
-    from sqlmagic_models.data.seeds.numbers import sized_numeric
-
-    types = []
-    for name, kind, values in zip(seed.names, seed.types, seed.rows.columns, strict=True):
-        is_unsized = kind.strip().lower() in ("numeric", "decimal", "dec")
-        if not (sized := sized_numeric(values.combine_chunks()) if is_unsized else kind):
-            message = f"The column '{name}' needs more than DuckDB's 38 digits."
-            raise SqlmagicError(message, Place(path), hint="Declare it as text, or as float8.")
-        types.append(sized)
-    return replace(seed, types=types)
-
-
-def _in_googlesql(seed: Seed, declared: Collection[str]) -> Seed:
-    from sqlmagic_models.data.seeds.numbers import sized_numeric
-
-    spelled, folded = [], {name.lower() for name in declared}
-    for name, kind, values in zip(seed.names, seed.types, seed.rows.columns, strict=True):
-        if name.lower() not in folded:
-            kind = BIGQUERY.inferred(kind)
-        elif kind.strip().lower() in ("numeric", "decimal"):  # which would round to nine decimals
-            sized = sized_numeric(values.combine_chunks())
-            scale = sized and Column.from_description(name, sized).numeric_scale
-            kind = "NUMERIC" if scale and scale <= NUMERIC_SCALE else "BIGNUMERIC"
-        spelled.append(BIGQUERY.Column.translate_type(kind))
-    return replace(seed, types=spelled)
 
 
 def materialize(build: Build) -> BuildResult:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from sqlmagic_models.adapters.dialect import Dialect
+from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.core.relations import Column
-from sqlmagic_models.dialects import Dialect
-from sqlmagic_models.warehouses import Connection
 
 FEW_VALUES = 10
 _BINS = 8

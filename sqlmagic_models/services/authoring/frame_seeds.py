@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from sqlmagic_models.adapters.dialect import Dialect
 from sqlmagic_models.core.errors import SqlmagicError
-from sqlmagic_models.dialects import BIGQUERY, STANDARD, Dialect
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -28,7 +28,6 @@ _SQL_TYPES = {
     "extension<arrow.uuid>": "uuid",
     **dict.fromkeys(("string", "large_string", "string_view", "null"), "text"),
 }
-_ON_BIGQUERY = {"timestamptz": "TIMESTAMP", "float4": "FLOAT64", "uuid": "STRING"}
 _NEEDS_QUOTES = r'[",;|\t\r\n]|^\s|\s$|^(?i:null)$'
 _UNFIT_NAME = re.compile(r"^$|^\s|\s$|[\r\n\0]|\{[{%#]")
 
@@ -39,7 +38,7 @@ class FrameSeed:
     column_types: dict[str, str]
 
 
-def frame_seed(name: str, rows: pa.Table, dialect: Dialect = STANDARD) -> FrameSeed:
+def frame_seed(name: str, rows: pa.Table, dialect: Dialect) -> FrameSeed:
     """Raises if the rows would not come back from the file as they are."""
     import pyarrow as pa
     import pyarrow.compute as pc
@@ -58,8 +57,7 @@ def frame_seed(name: str, rows: pa.Table, dialect: Dialect = STANDARD) -> FrameS
         if size > MAX_BYTES:
             raise _too_large(name, rows)
         cells.append(_quoted(texts.cast(pa.string())).fill_null(""))
-    if dialect is BIGQUERY:
-        types = {c: _ON_BIGQUERY.get(kind) or dialect.inferred(kind) for c, kind in types.items()}
+    types = {column: dialect.frame_type(kind) for column, kind in types.items()}
     lines = pc.binary_join_element_wise(*cells, ",")
     # A row of nothing but separators would be taken for padding.
     lines = pc.replace_substring_regex(lines, r"^(,*)$", r"null\1")

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from sqlmagic_models.adapters.registry import dialect_of
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.nodes import MODEL, Node
-from sqlmagic_models.dialects import dialect_of
 from sqlmagic_models.parsing.definitions import DEFINED_KINDS
 from sqlmagic_models.parsing.inputs import Inputs, file_text
 from sqlmagic_models.parsing.manifest import manifest

@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from sqlmagic_models.adapters.dialect import Dialect
+from sqlmagic_models.adapters.registry import dialect_of
 from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.nodes import MODEL, SEED
 from sqlmagic_models.core.relations import literal
 from sqlmagic_models.data import frames
-from sqlmagic_models.dialects import Dialect, dialect_of
 from sqlmagic_models.execution.rows import RowLimits, fetch
 from sqlmagic_models.services.authoring.batches import Batch
 from sqlmagic_models.services.authoring.destinations import (
@@ -84,13 +85,8 @@ class Promotion:
         if getattr(self.planned.get(name), "origin", None) == seed:
             return
         self._refuse_namesake(name)
-        is_postgres = self.runtime.warehouse.target.type == "postgres"
-        if is_postgres and (odd := next((c for c in seed.column_types if "%" in c), None)):
-            self.runtime.reporter.say(
-                f"On Postgres, dbt-core cannot load a seed with % in a column's name. If it is to"
-                f" build this project, rename {odd!r} in `{name}`.",
-                "warn",
-            )
+        if warning := self._dialect.seed_warning(name, seed.column_types):
+            self.runtime.reporter.say(warning, "warn")
         path = self._path(SEED, name)
         decision = self.batch.save(path, seed.csv, lambda: path, Origin.FRAME)
         if decision.verdict is not SaveAction.OLDER:
@@ -164,9 +160,9 @@ class Promotion:
         return sql.removesuffix("\n") + "\n"
 
     def _table_call(self, reader: str, table: TableName, sources: TableReferences) -> str | None:
-        database = self.runtime.warehouse.target.database
+        target = self.runtime.warehouse.target
         with self.runtime.warehouse.connection() as connection:
-            if not (relation := find_table(connection, table, database)):
+            if not (relation := find_table(connection, table, target)):
                 return None
             known = sources.known(relation, folds_case=connection.capabilities.folds_quoted_names)
         if known and known.label == reader:
@@ -174,12 +170,12 @@ class Promotion:
                 f"'{reader}' reads the {known.resource_type} of that name, which it would replace.",
                 hint="Give the query another name with -o.",
             )
-        return call_for(known) if known else sources.table(relation, database)
+        return call_for(known) if known else sources.table(relation, target.database)
 
     def _file_named(self, table: TableName) -> FileRead | None:
         """DuckDB also takes `"sales.csv"` and `sales.csv` for a file, if no table is so named."""
         read = FileRead(literal(".".join(table.spelled)), self.runtime.inputs.root)
-        is_file = self.runtime.warehouse.target.type == "duckdb" and "." in read.file
+        is_file = self._dialect.reads_files and "." in read.file
         return read if is_file and read.found else None
 
     def _file_call(self, read: FileRead, sources: TableReferences) -> str | None:
@@ -203,7 +199,7 @@ class Promotion:
         with suppress(SqlmagicError), self.runtime.warehouse.connection() as connection:
             query = f"select * from {read.location}"
             rows = frames.narrowed(fetch(connection, query, RowLimits(max_rows=_MOST_FILE_ROWS)))
-            frame_seed(read.name, rows)
+            frame_seed(read.name, rows, self._dialect)
             return rows
         return None
 

@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from sqlmagic_models.adapters.dialect import Dialect
+from sqlmagic_models.adapters.registry import bundled_warehouses, dialect_of
+from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.nodes import REFERABLE, SOURCE, Node
 from sqlmagic_models.core.relations import Column
-from sqlmagic_models.dialects import Dialect, dialect_of
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.profiles import public_target
@@ -16,7 +18,6 @@ from sqlmagic_models.services.authoring.batches import Batch
 from sqlmagic_models.services.authoring.column_statistics import ColumnStatistics, is_key_like
 from sqlmagic_models.services.authoring.front_matter import SECTION_OF, named, yaml_file_for
 from sqlmagic_models.services.authoring.table_references import call_for
-from sqlmagic_models.warehouses import Connection
 
 Test = str | dict[str, Any]
 
@@ -24,11 +25,6 @@ _JINJA_MARK = re.compile(r"\{[{%#]")
 # dbt puts a value between quotes as it is, after it has rendered it, and called what looks like
 # a call. Text that would not stay itself gets no test.
 _UNSAFE_VALUE = re.compile(r"['\\\r\n]|\{[{%#]|^\s*(env_var|ref|var|source|doc)\s*\(")
-_RESERVED_ON_POSTGRES = frozenset(
-    {"authorization", "binary", "collation", "concurrently", "cross", "current_schema", "freeze"}
-    | {"full", "ilike", "inner", "is", "isnull", "join", "left", "like", "natural", "notnull"}
-    | {"outer", "overlaps", "right", "similar", "tablesample", "verbose", "system_user"}
-)
 
 
 def name_of(test: Test) -> str:
@@ -88,20 +84,18 @@ def _relationship(
             if not misfits:
                 return {
                     "to": call_for(node),
-                    "field": key.quoted if _needs_quotes(key.name) else key.name,
+                    "field": key.quoted
+                    if _needs_quotes(key.name, connection.dialect)
+                    else key.name,
                 }
     return None
 
 
-def _needs_quotes(name: str) -> bool:
-    import sqlglot
-
-    generators = (
-        sqlglot.Dialect.get_or_raise(each).generator_class for each in ("duckdb", "bigquery")
-    )
-    is_reserved = any(name in generator.RESERVED_KEYWORDS for generator in generators)
+def _needs_quotes(name: str, dialect: Dialect) -> bool:
+    """A name that any bundled warehouse reserves is quoted, so that the YAML suits them all."""
+    dialects = (dialect, *map(dialect_of, bundled_warehouses()))
     is_plain = re.fullmatch(r"[a-z_][a-z\d_]*", name)
-    return not is_plain or is_reserved or name in _RESERVED_ON_POSTGRES
+    return not is_plain or any(each.is_reserved(name) for each in dialects)
 
 
 def add_to_yaml(inputs: Inputs, batch: Batch, node: Node, tests: dict[str, list[Test]]) -> None:
@@ -137,7 +131,8 @@ def _add_tests(entry: dict[str, Any], name: str, suggested: list[Test], dialect:
     held = {name_of(test).removeprefix("dbt.") for test in (*_tests_in(column), *beside)}
     new = [test for test in suggested if name_of(test) not in held]
     is_bare = spelled.lower() == name.lower()
-    if (new or is_new) and is_bare and _needs_quotes(name if spelled == name else name.lower()):
+    written = name if spelled == name else name.lower()
+    if (new or is_new) and is_bare and _needs_quotes(written, dialect):
         column.setdefault("quote", True)
     if new:
         key = "tests" if "tests" in column and not column.get("data_tests") else "data_tests"

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.nodes import REFERABLE, SOURCE, Node
 from sqlmagic_models.core.relations import Relation, literal
-from sqlmagic_models.dialects import BIGQUERY
+from sqlmagic_models.core.target import Target
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.services.authoring.batches import Batch
@@ -20,7 +21,6 @@ from sqlmagic_models.services.authoring.destinations import stem_of
 from sqlmagic_models.services.authoring.front_matter import named, yaml_file_for
 from sqlmagic_models.sql import sql_text
 from sqlmagic_models.sql.table_names import TableName
-from sqlmagic_models.warehouses import Connection
 
 _FILES_SOURCE = "files"
 _SYSTEM_SCHEMAS = frozenset({"information_schema", "pg_catalog"})
@@ -33,16 +33,16 @@ def call_for(node: Node) -> str:
     return f"ref({node.name!r}{version})"
 
 
-def find_table(connection: Connection, name: TableName, database: str) -> Relation | None:
-    """Where the warehouse finds it, unless it is one of its own. `database` is the target's."""
+def find_table(connection: Connection, name: TableName, target: Target) -> Relation | None:
+    """The relation that the warehouse takes this name for, unless that is a system table."""
     *qualifiers, table = name.folded
     if not _SYSTEM_SCHEMAS.isdisjoint(map(str.lower, qualifiers)):
         return None
-    if connection.dialect is BIGQUERY:  # it has no search path
-        if len(qualifiers) not in (1, 2):
-            return None
-        project, dataset = [database, *qualifiers][-2:]
-        relation = BIGQUERY.Relation(project, dataset, table)
+    if len(qualifiers) > 2 or (connection.dialect.needs_schema and not qualifiers):
+        return None
+    if not connection.capabilities.search_path:
+        database, schema = [target.database, *(qualifiers or [target.schema])][-2:]
+        relation = connection.dialect.Relation(database, schema, table)
         return relation if connection.find(relation) else None
     [(database, *schemas)] = connection.execute("select current_database(), current_schema()").rows
     if not qualifiers:
@@ -51,7 +51,7 @@ def find_table(connection: Connection, name: TableName, database: str) -> Relati
         0: [(database, schema) for schema in schemas if schema],
         1: [(database, *qualifiers), (*qualifiers, "main")],  # DuckDB also takes `database.table`
         2: [tuple(qualifiers)],
-    }.get(len(qualifiers), [])
+    }[len(qualifiers)]
     candidates = (Relation(d, s, table) for d, s in places if s not in _SYSTEM_SCHEMAS)
     return next(filter(connection.find, candidates), None)
 

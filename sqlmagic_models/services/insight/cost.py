@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sqlmagic_models.adapters.registry import plugin_of
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.core.errors import SqlmagicError, UnreachableError
 from sqlmagic_models.core.events import Reporter
 from sqlmagic_models.core.nodes import Node
 from sqlmagic_models.core.results import ERROR, SKIPPED, SUCCESS, NodeResult
+from sqlmagic_models.execution.materializations import Builder
 from sqlmagic_models.execution.preview import previewing
 from sqlmagic_models.execution.scheduler import Scheduler
 
 _TB = 1024**4
-# BigQuery bills a query that reads anything as if it read this much.
-_LEAST_BILLED = 10 * 1024**2
 
 
 def price(byte_count: int, price_per_tb: float) -> float:
-    return (byte_count and max(byte_count, _LEAST_BILLED)) / _TB * price_per_tb
+    return byte_count / _TB * price_per_tb
 
 
 def estimates(runtime: Runtime, nodes: Sequence[Node]) -> list[NodeResult]:
@@ -46,19 +46,19 @@ def estimates(runtime: Runtime, nodes: Sequence[Node]) -> list[NodeResult]:
 def _estimate(runtime: Runtime, node: Node) -> NodeResult:
     if node.is_python:
         return NodeResult(node, SKIPPED, "a Python model has no SQL")
+    plugin = plugin_of(runtime.warehouse.target.type)
     # These learn which rows they need only as they run.
-    whole = node.config.get("incremental_strategy") == "microbatch" or (
-        "_dbt_max_partition" in node.raw_code
+    whole = node.config.get("incremental_strategy") == "microbatch" or any(
+        name in node.raw_code for name in plugin.version_of(Builder).run_variables
     )
 
     def estimate(compiled: Compiled) -> NodeResult:
         inlined = [each.node.label for each in compiled.inlined if not each.node.is_ephemeral]
         found = compiled.scope.connection().estimate(compiled.query)
         notes = {
-            "billed only when it is read": node.materialized == "view"
-            and runtime.warehouse.target.type == "bigquery",
+            "billed only when it is read": node.materialized == "view" and plugin.bills_by_bytes,
             "the next incremental run": compiled.scope.builds_incrementally(),
-            "at least this: BigQuery cannot tell in advance": found.may_be_more,
+            found.caveat: found.caveat,
             "a full build": whole,
             f"includes {', '.join(inlined)}": inlined,
         }

@@ -9,11 +9,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from sqlmagic_models.adapters.dialect import Dialect
+from sqlmagic_models.adapters.registry import dialect_of
+from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.core.relations import Column, Relation
-from sqlmagic_models.dialects import Dialect, dialect_of
 from sqlmagic_models.execution.rows import RowLimits, fetch
 from sqlmagic_models.execution.temporary_nodes import temporary_table
-from sqlmagic_models.warehouses import Connection
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.compilation.compiler import compile_node
 from sqlmagic_models.compilation.run_scope import CompileOptions, cte_of
 from sqlmagic_models.compilation.runtime import Runtime
@@ -12,7 +13,6 @@ from sqlmagic_models.core.errors import SqlmagicError, UnreachableError, suggest
 from sqlmagic_models.core.nodes import REFERABLE, SEED, SNAPSHOT, SOURCE, Node
 from sqlmagic_models.execution.materializations.seed import seed_of
 from sqlmagic_models.sql.column_lineage import REST, Origins, Table, trace, untraced
-from sqlmagic_models.warehouses import Connection
 
 if TYPE_CHECKING:
     from sqlmagic_models.graph.dag import Dag

@@ -131,8 +131,9 @@ class _Survey:
         names = [name for name in now | then if now.get(name) != then.get(name)]
         if "sql" in names:  # what the new SQL began or ceased to use is part of that edit
             names = [name for name in names if name in now and name in then]
-        used = changed_uses(self._ancestry.inputs, entry.uses)
-        return list(dict.fromkeys([*map(plain_name, names), *used]))
+        inputs = self._ancestry.inputs
+        edited = (plain_name(inputs, name) for name in names)
+        return list(dict.fromkeys([*edited, *changed_uses(inputs, entry.uses)]))
 
     def _from_parents(self, node: Node, entry: BuiltRelation | None) -> Iterator[str]:
         for key in self._ancestry.parents[node.unique_id]:

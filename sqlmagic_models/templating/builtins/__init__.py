@@ -1,16 +1,19 @@
-"""The macros of the package `dbt`, written in Python. Each takes the caller's scope first.
+"""The macros of the package `dbt`, written in Python. Each is a function whose first parameter is
+the caller's `scope`.
 
 Names follow dbt's convention: `default__x` and `postgres__x` are what `adapter.dispatch('x')`
 chooses from, and wherever there is a `default__x`, a macro `x` that dispatches is made for it.
 """
 
-import importlib
+import functools
 import inspect
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
-from types import MappingProxyType
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
+from sqlmagic_models.adapters.registry import plugin_of
 from sqlmagic_models.templating.macro import BUILTIN_PACKAGE, Macro
 from sqlmagic_models.templating.scope import Scope
 
@@ -29,16 +32,21 @@ def _dispatcher(name: str, default: Callable[..., Any]) -> Callable[..., Any]:
     return dispatch
 
 
-def _functions() -> Iterator[tuple[str, Callable[..., Any]]]:
-    for found in pkgutil.iter_modules(__path__):
-        module = importlib.import_module(f"{__name__}.{found.name}")
-        for name, function in inspect.getmembers(module, inspect.isfunction):
-            if function.__module__ == module.__name__ and not name.startswith("_"):
-                yield name, function
-                if (bare := name.removeprefix("default__")) != name:
-                    yield bare, _dispatcher(bare, function)
+def _functions(module: ModuleType) -> Iterator[tuple[str, Callable[..., Any]]]:
+    for name, function in inspect.getmembers(module, inspect.isfunction):
+        is_own = function.__module__ == module.__name__ or name.startswith("materialization_")
+        if is_own and not name.startswith("_") and function.__code__.co_varnames[:1] == ("scope",):
+            yield name, function
+            if (bare := name.removeprefix("default__")) != name:
+                yield bare, _dispatcher(bare, function)
 
 
-BUILTINS: Mapping[str, Macro] = MappingProxyType(
-    {name: Macro(name, BUILTIN_PACKAGE, builtin=function) for name, function in _functions()}
-)
+@functools.cache
+def builtin_macros(warehouse_type: str) -> Mapping[str, Macro]:
+    """Those of this folder, and then the warehouse's, which replace any of the same name."""
+    shared = (import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__))
+    return {
+        name: Macro(name, BUILTIN_PACKAGE, builtin=function, warehouse_type=warehouse_type)
+        for module in (*shared, *plugin_of(warehouse_type).macro_modules)
+        for name, function in _functions(module)
+    }

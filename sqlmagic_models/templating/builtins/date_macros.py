@@ -29,20 +29,12 @@ def default__current_timestamp_in_utc_backcompat(scope: Scope) -> str:
     return " (current_timestamp at time zone 'utc')::timestamp "
 
 
-def duckdb__current_timestamp_in_utc_backcompat(scope: Scope) -> str:
-    return "(now() at time zone 'utc')::timestamp"
-
-
 def default__snapshot_get_time(scope: Scope) -> str:
     return f"{scope.call('current_timestamp')}::timestamp"
 
 
 def default__date(scope: Scope, year: int, month: int, day: int) -> str:
     return f"to_date('{datetime.date(year, month, day)}', 'YYYY-MM-DD')"
-
-
-def duckdb__date(scope: Scope, year: int, month: int, day: int) -> str:
-    return f"make_date({year}, {month}, {day})"
 
 
 def default__date_trunc(scope: Scope, datepart: str, date: str) -> str:
@@ -56,15 +48,6 @@ def default__dateadd(
     return f" {from_date_or_timestamp} + ((interval '{step}') * ({interval})) "
 
 
-def duckdb__dateadd(
-    scope: Scope, datepart: str, interval: object, from_date_or_timestamp: str
-) -> str:
-    count = f"cast({interval} as bigint)"
-    if multiple := {"quarter": (3, "month"), "week": (7, "day")}.get(datepart.lower()):
-        count, datepart = f"({count} * {multiple[0]})", multiple[1]
-    return f" ({from_date_or_timestamp} + {count} * interval 1 {datepart})"
-
-
 def default__datediff(scope: Scope, first_date: str, second_date: str, datepart: str) -> str:
     """The number of boundaries of `datepart` that lie between the two."""
     part = datepart.lower()
@@ -75,7 +58,7 @@ def default__datediff(scope: Scope, first_date: str, second_date: str, datepart:
     if part == "year":
         return f" ({second} - {first}) "
     if part == "week":
-        return _weeks(
+        return weeks_between(
             default__datediff(scope, first_date, second_date, "day"), "/", first_date, second_date
         )
     if part not in _SUBDIVISIONS:
@@ -87,14 +70,7 @@ def default__datediff(scope: Scope, first_date: str, second_date: str, datepart:
     return f" ({whole} * {factor} + {second} - {first}) "
 
 
-def duckdb__datediff(scope: Scope, first_date: str, second_date: str, datepart: str) -> str:
-    if datepart.lower() == "week":
-        days = duckdb__datediff(scope, first_date, second_date, "day")
-        return _weeks(days, "//", first_date, second_date)
-    return f" (date_diff('{datepart}', {first_date}::timestamp, {second_date}::timestamp )) "
-
-
-def _weeks(days: str, divided_by: str, first_date: str, second_date: str) -> str:
+def weeks_between(days: str, divided_by: str, first_date: str, second_date: str) -> str:
     """Weeks start on Sunday: the days between the two Sundays, over seven."""
     first, second = (
         f"date_part('dow', ({d})::timestamp)::integer" for d in (first_date, second_date)

@@ -8,11 +8,9 @@ from sqlmagic_models.templating.scope import Scope
 def default__create_table_as(
     scope: Scope, temporary: bool, relation: Relation, compiled_code: str, language: str = "sql"
 ) -> str:
+    kind = "table"
     if temporary:
         kind, relation = "temporary table", relation.include(database=False, schema=False)
-    else:
-        unlogged = scope["config"].get("unlogged") and scope["target"]["type"] == "postgres"
-        kind = "unlogged table" if unlogged else "table"
     return f"create {kind} {relation.render()} as {enclosed(compiled_code)}"
 
 

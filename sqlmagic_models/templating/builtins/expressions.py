@@ -44,10 +44,6 @@ def default__safe_cast(scope: Scope, field: str, type: str) -> str:
     return f" cast({field} as {type}) "
 
 
-def duckdb__safe_cast(scope: Scope, field: str, type: str) -> str:
-    return f"try_cast({field} as {type})"
-
-
 def default__cast_bool_to_text(scope: Scope, field: str) -> str:
     return f" cast({field} as TEXT) "
 
@@ -82,12 +78,6 @@ def default__split_part(
     return f" split_part( {string_text}, {delimiter_text}, {part_number} ) "
 
 
-def duckdb__split_part(
-    scope: Scope, string_text: str, delimiter_text: str, part_number: int
-) -> str:
-    return f" string_split({string_text}, {delimiter_text})[ {part_number} ] "
-
-
 def default__escape_single_quotes(scope: Scope, expression: str) -> str:
     return str(expression).replace("'", "''")
 
@@ -114,14 +104,6 @@ def default__any_value(scope: Scope, expression: str) -> str:
     return f"any_value({expression})"
 
 
-def duckdb__any_value(scope: Scope, expression: str) -> str:
-    return f"arbitrary({expression})"
-
-
-def postgres__any_value(scope: Scope, expression: str) -> str:
-    return f"min({expression})"
-
-
 def default__bool_or(scope: Scope, expression: str) -> str:
     return f"bool_or({expression})"
 
@@ -137,8 +119,6 @@ def default__listagg(
     if not limit_num:
         return f" string_agg( {measure}, {delimiter_text} {order} )"
     first = f"(array_agg( {measure} {order} ))[1:{limit_num}]"
-    if scope["target"]["type"] == "duckdb":
-        return f"list_aggr( {first}, 'string_agg', {delimiter_text} ) "
     return f"array_to_string( {first}, {delimiter_text} ) "
 
 
@@ -162,8 +142,4 @@ def default__get_powers_of_two(scope: Scope, upper_bound: int) -> int:
 
 
 def default__generate_series(scope: Scope, upper_bound: int) -> str:
-    # dbt's column is a float on Postgres.
-    cast = "::float8" if scope["target"]["type"] == "postgres" else ""
-    return (
-        f" select generate_series{cast} as generated_number from generate_series(1, {upper_bound}) "
-    )
+    return f" select generate_series as generated_number from generate_series(1, {upper_bound}) "

@@ -15,7 +15,7 @@ def default__get_where_subquery(scope: Scope, relation: object) -> object:
     return f"(select * from {relation} where {where}\n) dbt_subquery" if where else relation
 
 
-def _rows(model: object, column_name: str) -> object:
+def tested_rows(model: object, column_name: str) -> object:
     """On BigQuery, a column of its table's name would mean the whole row, and pass any test."""
     is_namesake = (
         isinstance(model, Relation) and model.key[1] == str(column_name).strip("`").lower()
@@ -24,13 +24,13 @@ def _rows(model: object, column_name: str) -> object:
 
 
 def default__test_not_null(scope: Scope, model: object, column_name: str) -> str:
-    return f"select *\nfrom {_rows(model, column_name)}\nwhere {column_name} is null"
+    return f"select *\nfrom {tested_rows(model, column_name)}\nwhere {column_name} is null"
 
 
 def default__test_unique(scope: Scope, model: object, column_name: str) -> str:
     return (
         f"select {column_name} as unique_field, count(*) as n_records\n"
-        f"from {_rows(model, column_name)}\n"
+        f"from {tested_rows(model, column_name)}\n"
         f"where {column_name} is not null\ngroup by 1\nhaving count(*) > 1"
     )
 
@@ -46,7 +46,7 @@ def default__test_accepted_values(
     rule = f"not in ({', '.join(accepted)})" if accepted else "is not null"
     return (
         f"select {column_name} as value_field, count(*) as n_records\n"
-        f"from {_rows(model, column_name)}\n"
+        f"from {tested_rows(model, column_name)}\n"
         f"where ({column_name}) {rule}\ngroup by 1"
     )
 
@@ -60,24 +60,13 @@ def _quoted(scope: Scope, value: str) -> str:
 def default__test_relationships(
     scope: Scope, model: object, column_name: str, to: object, field: str
 ) -> str:
+    child, parent = tested_rows(model, column_name), tested_rows(to, field)
     return (
         f"select from_field\n"
-        f"from (select {column_name} as from_field from {_rows(model, column_name)}) as child\n"
+        f"from (select {column_name} as from_field from {child}) as child\n"
         f"where from_field is not null and not exists (\n"
-        f"    select 1 from (select {field} as to_field from {_rows(to, field)}) as parent\n"
+        f"    select 1 from (select {field} as to_field from {parent}) as parent\n"
         f"    where to_field = from_field\n)"
-    )
-
-
-def bigquery__test_relationships(
-    scope: Scope, model: object, column_name: str, to: object, field: str
-) -> str:
-    """BigQuery refuses a correlated subquery on some views."""
-    return (
-        f"select from_field\n"
-        f"from (select {column_name} as from_field from {_rows(model, column_name)}) as child\n"
-        f"left join (select {field} as to_field from {_rows(to, field)}) as parent\n"
-        f"    on to_field = from_field\nwhere from_field is not null and to_field is null"
     )
 
 

@@ -1,4 +1,4 @@
-"""The way from a project's own materialization to ours, which the executor binds in the scope."""
+"""The macros with which a project's own materialization reaches the built-in ones."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,25 +10,25 @@ from sqlmagic_models.templating.scope import Scope
 _SCHEMA_CHANGE_MODES = ("ignore", "fail", "append_new_columns", "sync_all_columns")
 
 
-def _ours(kind: str) -> Callable[[Scope], dict[str, list[Relation]]]:
+def built_in(kind: str) -> Callable[[Scope], dict[str, list[Relation]]]:
+    """Makes a macro such as `materialization_view_default`."""
+
     def materialize(scope: Scope) -> dict[str, list[Relation]]:
-        scope.call("built_in_materialization", kind)
+        if not scope.run_built_in:
+            raise SqlmagicError(f"Only a materialization can call dbt's '{kind}' materialization.")
+        scope.run_built_in(kind)
         return {"relations": [] if kind == "test" else [scope["this"]]}
 
     return materialize
 
 
-materialization_view_default = materialization_view_bigquery = _ours("view")
-materialization_table_default = materialization_table_duckdb = _ours("table")
-materialization_table_bigquery = _ours("table")
-materialization_incremental_default = materialization_incremental_duckdb = _ours("incremental")
-materialization_incremental_bigquery = _ours("incremental")
-materialization_copy_bigquery = _ours("copy")
-materialization_materialized_view_default = _ours("materialized_view")
-materialization_external_duckdb = _ours("external")
-materialization_seed_default = _ours("seed")
-materialization_snapshot_default = _ours("snapshot")
-materialization_test_default = _ours("test")
+materialization_view_default = built_in("view")
+materialization_table_default = built_in("table")
+materialization_incremental_default = built_in("incremental")
+materialization_materialized_view_default = built_in("materialized_view")
+materialization_seed_default = built_in("seed")
+materialization_snapshot_default = built_in("snapshot")
+materialization_test_default = built_in("test")
 
 
 def incremental_validate_on_schema_change(
@@ -44,4 +44,6 @@ def process_schema_changes(
     scope: Scope, on_schema_change: str, source_relation: Relation, target_relation: Relation
 ) -> Any:
     """Gives the columns to write."""
-    return scope.call("built_in_schema_changes", on_schema_change, source_relation, target_relation)
+    if not scope.change_schema:
+        raise SqlmagicError("Only a materialization can call `process_schema_changes`.")
+    return scope.change_schema(on_schema_change, source_relation, target_relation)

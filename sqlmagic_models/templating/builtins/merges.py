@@ -11,9 +11,10 @@ from sqlmagic_models.templating.scope import Scope
 from sqlmagic_models.templating.unique_keys import UniqueKey
 
 # Users' incremental_predicates refer to the two sides by these names.
-_BATCH = "DBT_INTERNAL_SOURCE"
-_TABLE = "DBT_INTERNAL_DEST"
-_TABLE_IN_DBT_DUCKDB = re.compile(r"\bDBT_INCREMENTAL_TARGET(?=\.)", re.IGNORECASE)
+BATCH = "DBT_INTERNAL_SOURCE"
+TABLE = "DBT_INTERNAL_DEST"
+# dbt-duckdb has another name for the table.
+_OTHER_TABLE_NAME = re.compile(r"\bDBT_INCREMENTAL_TARGET(?=\.)", re.IGNORECASE)
 
 Key = str | Sequence[str] | None
 
@@ -35,17 +36,17 @@ def get_insert_into_sql(
 
 def _same_key(scope: Scope, unique_key: str | Sequence[str], columns: Sequence[Column]) -> str:
     null_free = scope["context"].get("null_free_keys", ())
-    return UniqueKey(unique_key, columns, dialect_in(scope)).join(_TABLE, _BATCH, null_free)
+    return UniqueKey(unique_key, columns, dialect_in(scope)).join(TABLE, BATCH, null_free)
 
 
 def _also(predicates: Iterable[str]) -> str:
-    return "".join(f"\n  and ({_TABLE_IN_DBT_DUCKDB.sub(_TABLE, p)}\n)" for p in predicates)
+    return "".join(f"\n  and ({_OTHER_TABLE_NAME.sub(TABLE, p)}\n)" for p in predicates)
 
 
 def get_delete_sql(
     scope: Scope, target: Relation, condition: str, incremental_predicates: Iterable[str]
 ) -> str:
-    return f"delete from {target} as {_TABLE}\nwhere {condition}{_also(incremental_predicates)}"
+    return f"delete from {target} as {TABLE}\nwhere {condition}{_also(incremental_predicates)}"
 
 
 def get_spared_row_sql(
@@ -53,7 +54,7 @@ def get_spared_row_sql(
 ) -> str:
     """Gives a row if the predicates would keep one from being deleted."""
     is_spared = f"(true{_also(incremental_predicates)}) is not true"
-    return f"select 1 from {rows} as {_TABLE}\nwhere {condition} and {is_spared} limit 1"
+    return f"select 1 from {rows} as {TABLE}\nwhere {condition} and {is_spared} limit 1"
 
 
 def default__get_delete_insert_merge_sql(
@@ -68,10 +69,10 @@ def default__get_delete_insert_merge_sql(
     if not unique_key:
         return insert
     # Outside the subquery, a bare column in a predicate is the table's and is not ambiguous.
-    inner = _also(p for p in incremental_predicates or () if _BATCH in p.upper())
-    outer = (p for p in incremental_predicates or () if _BATCH not in p.upper())
+    inner = _also(p for p in incremental_predicates or () if BATCH in p.upper())
+    outer = (p for p in incremental_predicates or () if BATCH not in p.upper())
     same_key = _same_key(scope, unique_key, dest_columns)
-    in_batch = f"exists (select 1 from {source} as {_BATCH} where {same_key}{inner})"
+    in_batch = f"exists (select 1 from {source} as {BATCH} where {same_key}{inner})"
     return f"{get_delete_sql(scope, target, in_batch, outer)};\n{insert}"
 
 
@@ -103,40 +104,23 @@ def default__get_merge_sql(
     if not unique_key:
         return get_insert_into_sql(scope, target, source, dest_columns)
     same_key = _same_key(scope, unique_key, dest_columns)
-    return _merge(
-        scope, target, source, same_key + _also(incremental_predicates or ()), dest_columns
-    )
+    return get_merge_on_sql(scope, target, source, same_key, dest_columns, incremental_predicates)
 
 
-def bigquery__get_merge_sql(
+def get_merge_on_sql(
     scope: Scope,
     target: Relation,
     source: Relation,
-    unique_key: Key,
-    dest_columns: Sequence[Column],
-    incremental_predicates: Sequence[str] | None = None,
-) -> str:
-    key = UniqueKey(unique_key or (), dest_columns, dialect_in(scope))
-    if not (unique_key and key.is_plain):
-        arguments = unique_key, dest_columns, incremental_predicates
-        return default__get_merge_sql(scope, target, source, *arguments)
-    # On bare columns BigQuery takes this for an equality, and can still skip partitions.
-    pairs = zip(key.of(_TABLE), key.of(_BATCH), strict=True)
-    same_key = " and ".join(f"({a} = {b} or ({a} is null and {b} is null))" for a, b in pairs)
-    return _merge(
-        scope, target, source, same_key + _also(incremental_predicates or ()), dest_columns
-    )
-
-
-def _merge(
-    scope: Scope, target: Relation, source: Relation, condition: str, columns: Sequence[Column]
+    same_key: str,
+    columns: Sequence[Column],
+    predicates: Sequence[str] | None,
 ) -> str:
     config = scope["config"]
     chosen = config.get("merge_update_columns"), config.get("merge_exclude_columns")
     updated = scope.call("get_merge_update_columns", *chosen, columns)
-    assignments = ", ".join(f"{name} = {_BATCH}.{name}" for name in updated)
+    assignments = ", ".join(f"{name} = {BATCH}.{name}" for name in updated)
     matched = f"when matched then update set {assignments}\n" if updated else ""
-    return _merging(scope, target, source, condition, matched, columns)
+    return _merging(scope, target, source, same_key + _also(predicates or ()), matched, columns)
 
 
 def default__get_insert_overwrite_merge_sql(
@@ -160,9 +144,9 @@ def _merging(
     clause: str,
     columns: Sequence[Column],
 ) -> str:
-    values = ", ".join(f"{_BATCH}.{dialect_in(scope).quote(c.name)}" for c in columns)
+    values = ", ".join(f"{BATCH}.{dialect_in(scope).quote(c.name)}" for c in columns)
     return (
-        f"merge into {target} as {_TABLE}\nusing {source} as {_BATCH}\non {condition}\n{clause}"
+        f"merge into {target} as {TABLE}\nusing {source} as {BATCH}\non {condition}\n{clause}"
         f"when not matched then insert ({_names(scope, columns)}) values ({values})"
     )
 
@@ -189,7 +173,3 @@ def default__get_incremental_merge_sql(scope: Scope, arg_dict: Mapping[str, Any]
 def default__get_incremental_default_sql(scope: Scope, arg_dict: Mapping[str, Any]) -> str:
     strategy = "delete_insert" if arg_dict["unique_key"] else "append"
     return str(scope.call(f"get_incremental_{strategy}_sql", arg_dict))
-
-
-def bigquery__get_incremental_default_sql(scope: Scope, arg_dict: Mapping[str, Any]) -> str:
-    return str(scope.call("get_incremental_merge_sql", arg_dict))

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from sqlmagic_models.core.relations import MATERIALIZED_VIEW, TABLE, VIEW, Relation
-from sqlmagic_models.dialects.bigquery import BigQueryColumn, BigQueryRelation
 from sqlmagic_models.warehouses.bigquery.api import Api, Resource, path_of
+from sqlmagic_models.warehouses.bigquery.dialect import BigQueryColumn, BigQueryRelation
 from sqlmagic_models.warehouses.bigquery.failures import ServiceError
 
 _KINDS = {"VIEW": VIEW, "MATERIALIZED_VIEW": MATERIALIZED_VIEW, "EXTERNAL": "external"}

@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from datetime import UTC, datetime
 from typing import Any
 
 import pyarrow as pa
@@ -13,19 +14,19 @@ from sqlmagic_models.adapters.warehouse import Capabilities, Connection, Estimat
 from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.core.relations import Column, Relation
 from sqlmagic_models.core.target import Target
-from sqlmagic_models.dialects import BIGQUERY
-from sqlmagic_models.dialects.bigquery import BigQueryColumn, BigQueryRelation
-from sqlmagic_models.dialects.layouts import is_iceberg
-from sqlmagic_models.dialects.scripts import lasting_change, with_limit
 from sqlmagic_models.sql import sql_text
 from sqlmagic_models.templating.budget import check_rows
 from sqlmagic_models.warehouses.bigquery import decoding, encoding, reading
+from sqlmagic_models.warehouses.bigquery.adapter import resource_of
 from sqlmagic_models.warehouses.bigquery.api import Api, Resource
 from sqlmagic_models.warehouses.bigquery.catalog import Catalog, fields_in, tolerating
+from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY, BigQueryColumn, BigQueryRelation
 from sqlmagic_models.warehouses.bigquery.failures import STALE
 from sqlmagic_models.warehouses.bigquery.jobs import DEFAULT_RETRIES, EXACT_TIMESTAMPS, Job, Jobs
 from sqlmagic_models.warehouses.bigquery.labels import job_labels
+from sqlmagic_models.warehouses.bigquery.layouts import is_iceberg
 from sqlmagic_models.warehouses.bigquery.queries import Queries, may_be_more
+from sqlmagic_models.warehouses.bigquery.scripts import lasting_change, with_limit
 
 _LISTED_KINDS = ("TABLE", "SNAPSHOT")
 # Wildcards and metadata views, which only a query can read.
@@ -33,12 +34,14 @@ _NOT_A_TABLE = re.compile(r"\*|INFORMATION_SCHEMA|__TABLES", re.IGNORECASE)
 # In earlier versions, an entry with a condition can be neither read nor written back.
 _WITH_CONDITIONS = {"accessPolicyVersion": 3}
 _ACCESS_ATTEMPTS = 3
+# A query that reads anything is billed as if it read at least this much.
+_LEAST_BILLED = 10 * 1024**2
 _TIMEOUT = "job_execution_timeout_seconds"
 
 
 class BigQueryConnection(Connection):
     capabilities = Capabilities(
-        transactions=False, materialized_views=True, max_name_bytes=1024, bare_numeric_scale=9
+        sessions=False, transactions=False, max_name_bytes=1024, bare_numeric_scale=9
     )
     dialect = BIGQUERY
 
@@ -121,7 +124,23 @@ class BigQueryConnection(Connection):
 
     def estimate(self, query: str) -> Estimate:
         found = self._dry_run(query)
-        return Estimate(int(found.get("totalBytesProcessed", 0)), may_be_more=may_be_more(found))
+        count = int(found.get("totalBytesProcessed", 0))
+        caveat = "at least this: BigQuery cannot tell in advance" if may_be_more(found) else ""
+        return Estimate(count, billed_bytes=count and max(count, _LEAST_BILLED), caveat=caveat)
+
+    def change_made_by(self, statement: str) -> str | None:
+        """A scratch query may declare variables and functions, which end with it."""
+        may_last = sql_text.is_query(statement, BIGQUERY) or lasting_change(statement)
+        return super().change_made_by(statement) if may_last else None
+
+    def gives_rows(self, statement: str) -> bool:
+        return sql_text.is_query(statement, BIGQUERY)
+
+    def last_modified(self, found: Relation) -> datetime | None:
+        """Only a table's time tells of its rows."""
+        if (table := resource_of(found)).get("type") != "TABLE":
+            return None
+        return datetime.fromtimestamp(int(table["lastModifiedTime"]) / 1000, UTC)
 
     def reads(self, query: str, table: Relation) -> bool:
         """Through views too."""

@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 
 from sqlmagic_models.data import frames
-from sqlmagic_models.dialects.bigquery import BigQueryColumn
+from sqlmagic_models.warehouses.bigquery.dialect import BigQueryColumn
 
 # A result remembers its fields, so that JSON is JSON again when a later query reads it.
 FIELDS_KEY = b"bigquery_fields"

@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from sqlmagic_models.core.errors import WarehouseError
 from sqlmagic_models.data import frames
-from sqlmagic_models.dialects.bigquery import BigQueryColumn
 from sqlmagic_models.warehouses.bigquery.decoding import FIELDS_KEY, range_end
+from sqlmagic_models.warehouses.bigquery.dialect import BigQueryColumn
 
 _KINDS: tuple[tuple[Callable[[pa.DataType], bool], str], ...] = (
     (pa.types.is_boolean, "BOOLEAN"),

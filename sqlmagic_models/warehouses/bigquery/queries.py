@@ -8,11 +8,11 @@ from typing import Any
 from sqlmagic_models.adapters.warehouse import TooCostlyError
 from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.core.sizes import size_text
-from sqlmagic_models.dialects.scripts import can_dry_run, needs_session
 from sqlmagic_models.warehouses.bigquery.api import Resource
 from sqlmagic_models.warehouses.bigquery.catalog import fields_in
 from sqlmagic_models.warehouses.bigquery.failures import ServiceError
 from sqlmagic_models.warehouses.bigquery.jobs import Job, Jobs
+from sqlmagic_models.warehouses.bigquery.scripts import can_dry_run, needs_session
 
 _MOST_CHARACTERS = 1024 * 1024
 _GB = 1024**3

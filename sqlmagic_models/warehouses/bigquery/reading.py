@@ -7,9 +7,9 @@ from typing import Any, cast
 import pyarrow as pa
 from google.api_core.exceptions import GoogleAPIError
 
-from sqlmagic_models.dialects.bigquery import BigQueryColumn
 from sqlmagic_models.warehouses.bigquery import decoding
 from sqlmagic_models.warehouses.bigquery.api import GREETING_SECONDS, Api, Resource
+from sqlmagic_models.warehouses.bigquery.dialect import BigQueryColumn
 
 # With fewer rows left, another page or two is quicker than opening a stream.
 STREAM_FROM_ROWS = 50_000

@@ -1,5 +1,6 @@
 """One DuckDB cursor."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from sqlmagic_models.adapters.locks import process_lock
-from sqlmagic_models.adapters.warehouse import Capabilities, Connection, Response
+from sqlmagic_models.adapters.warehouse import Capabilities, Connection, Estimate, Response
 from sqlmagic_models.core.errors import WarehouseError
 from sqlmagic_models.core.relations import (
     TABLE,
@@ -25,6 +26,7 @@ from sqlmagic_models.data import frames
 from sqlmagic_models.sql import sql_text
 from sqlmagic_models.templating.budget import MAX_ROWS, check_rows
 from sqlmagic_models.warehouses.duckdb import catalog
+from sqlmagic_models.warehouses.duckdb.dialect import DUCKDB
 from sqlmagic_models.warehouses.duckdb.exporting import exportable
 from sqlmagic_models.warehouses.duckdb.paths import anchored
 from sqlmagic_models.warehouses.duckdb.settings import kept_to_session
@@ -53,7 +55,8 @@ SURVIVE_FAILED_LOOKUPS = (
 
 
 class DuckDBConnection(Connection):
-    capabilities = Capabilities(external_files=True, folds_quoted_names=True, bare_numeric_scale=3)
+    capabilities = Capabilities(search_path=True, folds_quoted_names=True, bare_numeric_scale=3)
+    dialect = DUCKDB
 
     def __init__(
         self,
@@ -170,6 +173,17 @@ class DuckDBConnection(Connection):
     def describe(self, query: str) -> list[Column]:
         rows = self.execute(f"describe select * from {sql_text.enclosed(query)}").rows
         return [Column.from_description(name, kind) for name, kind, *_ in rows]
+
+    def estimate(self, query: str) -> Estimate:
+        [step] = json.loads(self.execute(f"explain (format json) {query}").rows[0][-1])
+        # DuckDB leaves the estimate off some steps, such as those that only put CTEs in place.
+        while not (count := int(step["extra_info"].get("Estimated Cardinality", 0))):
+            if step["name"] in ("UNGROUPED_AGGREGATE", "EMPTY_RESULT"):
+                return Estimate(rows=int(step["name"] == "UNGROUPED_AGGREGATE"))
+            if step["name"] not in ("CTE", "PROJECTION", "ORDER_BY", "WINDOW"):
+                return Estimate()
+            step = step["children"][-1]
+        return Estimate(rows=count)
 
     def load(self, relation: Relation, rows: pa.Table) -> None:
         name = scratch_name()

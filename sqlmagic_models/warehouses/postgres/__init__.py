@@ -1,5 +1,1 @@
 """Postgres, through psycopg2."""
-
-from sqlmagic_models.warehouses.postgres.pool import PostgresWarehouse
-
-__all__ = ["PostgresWarehouse"]

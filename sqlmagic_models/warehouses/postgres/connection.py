@@ -1,6 +1,7 @@
 """The warehouse protocol on one session: the catalog, locks, and the way to the bulk paths."""
 
 import hashlib
+import json
 import string
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -9,11 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 from psycopg2 import errorcodes
 
-from sqlmagic_models.adapters.warehouse import Capabilities, Connection, Response
+from sqlmagic_models.adapters.warehouse import (
+    Capabilities,
+    Connection,
+    Estimate,
+    Response,
+    retyping,
+)
 from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.core.relations import Column, Policy, Relation, literal, quote
 from sqlmagic_models.sql import sql_text
 from sqlmagic_models.warehouses.postgres import catalog, foreign_keys, swapping
+from sqlmagic_models.warehouses.postgres.dialect import POSTGRES
 from sqlmagic_models.warehouses.postgres.session import ServerError, Session
 
 if TYPE_CHECKING:
@@ -22,15 +30,17 @@ if TYPE_CHECKING:
 _FOLD = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _ARRAY_TYPE_STEM_BYTES = 56
 _FIRST_WITH_MERGE = 15
+_SQL_TYPES = b"sqlmagic_types"
 
 
 class PostgresConnection(Connection):
     capabilities = Capabilities(
-        materialized_views=True,
+        search_path=True,
         unlogged_tables=True,
         adds_constraints=True,
         max_name_bytes=63,
     )
+    dialect = POSTGRES
 
     def __init__(self, session: Session, database: str) -> None:
         super().__init__()
@@ -140,6 +150,21 @@ class PostgresConnection(Connection):
             for field, (_, kind) in zip(fields, rows, strict=True)
         ]
 
+    def estimate(self, query: str) -> Estimate:
+        [step] = json.loads(self.execute(f"explain (format json) {query}").rows[0][-1])
+        return Estimate(rows=int(step["Plan"]["Plan Rows"]))
+
+    def with_types(self, rows: pa.Table, query: str) -> pa.Table:
+        types = [column.data_type for column in self.describe(query)]
+        return rows.replace_schema_metadata({_SQL_TYPES: json.dumps(types)})
+
+    def _restore_types(self, table: str, rows: pa.Table) -> None:
+        """Postgres gives json, uuid, enums and the like as text, and never casts them back."""
+        if types := json.loads((rows.schema.metadata or {}).get(_SQL_TYPES, "[]")):
+            for column, kind in zip(self.describe(f"select * from {table}"), types, strict=True):
+                if column.dtype in ("text", "text[]") and kind not in (column.dtype, "record"):
+                    self.execute(f"alter table {table} {retyping(column, kind)}")
+
     def load(self, relation: Relation, rows: pa.Table) -> None:
         from sqlmagic_models.warehouses.postgres import loading
 
@@ -155,6 +180,7 @@ class PostgresConnection(Connection):
         try:
             self.load(Relation(identifier=name), rows)
             self.analyze(Relation(identifier=name))  # autovacuum cannot see temporary tables
+            self._restore_types(table, rows)
             yield
         finally:
             self._tidy(f"drop table {table}")

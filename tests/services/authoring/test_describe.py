@@ -3,7 +3,7 @@
 import pytest
 
 from sqlmagic_models import SqlmagicError
-from sqlmagic_models.warehouses import Connection
+from sqlmagic_models.adapters.warehouse import Connection
 
 ORDERS = """
 select n as id, n % 2 + 1 as customer_id, n as shop_id,

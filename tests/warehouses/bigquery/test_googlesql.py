@@ -4,10 +4,9 @@ import random
 
 import pytest
 
-from sqlmagic_models.dialects import BIGQUERY
-from sqlmagic_models.dialects.bigquery import BigQueryColumn
 from sqlmagic_models.sql import sql_text
 from sqlmagic_models.sql.table_names import table_names
+from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY, BigQueryColumn
 
 STATEMENTS = [
     "select 'it\\'s;', \"\\\\\", r'\\d;', b';' as `a;\\``",

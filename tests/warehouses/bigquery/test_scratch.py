@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from sqlmagic_models import SqlmagicError
-from sqlmagic_models.dialects.scripts import lasting_change, with_limit
+from sqlmagic_models.warehouses.bigquery.scripts import lasting_change, with_limit
 from tests.support.kernel import Kernel
 
 

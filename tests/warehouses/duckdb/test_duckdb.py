@@ -7,9 +7,9 @@ import duckdb
 import pytest
 
 from sqlmagic_models import SqlmagicError
+from sqlmagic_models.adapters.registry import open_warehouse
 from sqlmagic_models.core.relations import Relation
 from sqlmagic_models.core.target import Target
-from sqlmagic_models.warehouses import open_warehouse
 from sqlmagic_models.warehouses.duckdb import catalog
 from tests.execution.building.support import failure, incremental, table
 

@@ -141,7 +141,7 @@ def test_a_lock_keeps_others_waiting_until_they_are_cancelled(cluster, database,
 def test_nothing_keeps_running_when_the_process_is_killed(cluster, database):
     script = f"""
 from sqlmagic_models.core.target import Target
-from sqlmagic_models.warehouses import open_warehouse
+from sqlmagic_models.adapters.registry import open_warehouse
 target = Target("dev", "test", "postgres", {database!r}, "main", 1, {cluster.output(database)!r})
 with open_warehouse(target, None).connection() as connection:
     connection.execute("select pg_sleep(60)")

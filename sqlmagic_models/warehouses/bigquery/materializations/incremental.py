@@ -11,21 +11,21 @@ from typing import Any
 
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.relations import TABLE, Column, Relation
-from sqlmagic_models.dialects import BIGQUERY
-from sqlmagic_models.dialects.partitions import INGESTION_TIME, Partitioning
 from sqlmagic_models.execution.materializations import incremental
-from sqlmagic_models.execution.materializations.bigquery import contracts, simple
-from sqlmagic_models.execution.materializations.bigquery.build import (
-    BigQueryBuild,
-    refusing_duplicates,
-)
 from sqlmagic_models.execution.materializations.build import BuildResult
 from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.sql import sql_text
+from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY
+from sqlmagic_models.warehouses.bigquery.materializations import contracts, simple
+from sqlmagic_models.warehouses.bigquery.materializations.build import (
+    BigQueryBuild,
+    refusing_duplicates,
+)
+from sqlmagic_models.warehouses.bigquery.partitions import INGESTION_TIME, Partitioning
 
 _OURS = ("insert_overwrite", "microbatch")
 _TABLE = "DBT_INTERNAL_DEST"
-_LATEST = "_dbt_max_partition"
+LATEST = "_dbt_max_partition"
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,13 +70,13 @@ def _latest_partition(build: BigQueryBuild, query: str) -> Iterator[None]:
     """Declares the variable `_dbt_max_partition`, if the model names it. It is read only once."""
     connection, partitioning = build.connection, build.layout.partitioning
     header = connection.header
-    if partitioning and any(t[0].lower() == _LATEST for t in sql_text.tokens(query, BIGQUERY)):
+    if partitioning and any(t[0].lower() == LATEST for t in sql_text.tokens(query, BIGQUERY)):
         column, kind = partitioning.column(), partitioning.data_type_for_partition()
         latest = f"select cast(max({column}) as {kind}) from {build.node.relation}"
         latest += f" where {column} is not null"
         value = build.run(latest).rows[0][0] if build.existing and build.existing.is_table else None
         given = "null" if value is None else BIGQUERY.literal(str(value))
-        connection.header = f"declare {_LATEST} {kind} default cast({given} as {kind});\n{header}"
+        connection.header = f"declare {LATEST} {kind} default cast({given} as {kind});\n{header}"
     try:
         yield
     finally:

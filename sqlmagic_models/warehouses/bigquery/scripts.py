@@ -2,8 +2,8 @@
 
 from itertools import dropwhile, islice, pairwise
 
-from sqlmagic_models.dialects import BIGQUERY
 from sqlmagic_models.sql import sql_text
+from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY
 
 _READING = frozenset({"select", "with", "from", "(", "assert"})
 # Statements that hold no others, as `call`, `if` and `begin` may.

@@ -4,22 +4,18 @@ import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
-from sqlmagic_models.compilation.runtime_adapter import Owner, RuntimeAdapter
+from sqlmagic_models.adapters.warehouse import Connection
+from sqlmagic_models.compilation.runtime_adapter import RuntimeAdapter
 from sqlmagic_models.core.errors import SqlmagicError
-from sqlmagic_models.core.relations import Column, Relation
-from sqlmagic_models.dialects import BIGQUERY
-from sqlmagic_models.dialects.bigquery import BigQueryRelation
-from sqlmagic_models.dialects.layouts import Layout, clustering_columns
-from sqlmagic_models.dialects.partitions import Partitioning
-from sqlmagic_models.warehouses import Connection
+from sqlmagic_models.core.relations import TABLE, VIEW, Column, Relation
+from sqlmagic_models.templating.parsing_adapter import ParsingAdapter, answering
+from sqlmagic_models.warehouses.bigquery import layouts
+from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY, BigQueryRelation
+from sqlmagic_models.warehouses.bigquery.layouts import Layout, clustering_columns
+from sqlmagic_models.warehouses.bigquery.partitions import Partitioning
 
 if TYPE_CHECKING:
     from sqlmagic_models.warehouses.bigquery.connection import BigQueryConnection
-
-
-def runtime_adapter(owner: Owner, warehouse: str, *arguments: Any) -> RuntimeAdapter:
-    kind = BigQueryAdapter if warehouse == "bigquery" else RuntimeAdapter
-    return kind(owner, warehouse, *arguments)
 
 
 def as_bigquery(connection: Connection) -> BigQueryConnection:
@@ -31,7 +27,32 @@ def resource_of(found: Relation | None) -> Mapping[str, Any]:
     return (found.resource if isinstance(found, BigQueryRelation) else None) or {}
 
 
-class BigQueryAdapter(RuntimeAdapter):
+class _ConfigReader:
+    """These methods only read configs, so they also work while parsing."""
+
+    def parse_partition_by(self, raw_partition_by: object) -> Partitioning | None:
+        return Partitioning.configured(raw_partition_by)
+
+    def get_table_options(
+        self, config: Any, node: Mapping[str, Any], temporary: bool = False
+    ) -> dict[str, str]:
+        if temporary:
+            return layouts.stage_options(config)
+        return layouts.options(config, TABLE, node.get("description"))
+
+    def get_view_options(self, config: Any, node: Mapping[str, Any]) -> dict[str, str]:
+        return layouts.options(config, VIEW, node.get("description"))
+
+
+class BigQueryParsingAdapter(_ConfigReader, ParsingAdapter):
+    get_dataset_location = get_partitions_metadata = grant_access_to = answering(lambda: None)
+    copy_table = update_table_description = set_grants = answering(lambda: None)
+    alter_table_add_columns = alter_table_add_remove_columns = answering(lambda: None)
+    get_columns_in_select_sql = update_columns = answering(list)
+    is_replaceable = answering(lambda: True)
+
+
+class BigQueryAdapter(_ConfigReader, RuntimeAdapter):
     @property
     def _connection(self) -> BigQueryConnection:
         return as_bigquery(self._owner.connection())

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from sqlmagic_models.dialects import BIGQUERY
+from sqlmagic_models.templating.builtins.generic_tests import tested_rows
 from sqlmagic_models.templating.scope import Scope
+from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY
 
 
 def bigquery__type_string(scope: Scope) -> str:
@@ -153,4 +154,17 @@ def bigquery__date_spine(scope: Scope, datepart: str, start_date: str, end_date:
         f" select date_{datepart} from (select ({moment}) as date_{datepart}"
         f" from unnest(generate_array(0, {periods} - 1)) as step) as spine"
         f" where date_{datepart} <= cast({end_date} as datetime) "
+    )
+
+
+def bigquery__test_relationships(
+    scope: Scope, model: object, column_name: str, to: object, field: str
+) -> str:
+    """BigQuery refuses a correlated subquery on some views."""
+    child, parent = tested_rows(model, column_name), tested_rows(to, field)
+    return (
+        f"select from_field\n"
+        f"from (select {column_name} as from_field from {child}) as child\n"
+        f"left join (select {field} as to_field from {parent}) as parent\n"
+        f"    on to_field = from_field\nwhere from_field is not null and to_field is null"
     )

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlmagic_models.compilation.bigquery_adapter import resource_of
 from sqlmagic_models.core.errors import WarehouseError
 from sqlmagic_models.core.relations import MATERIALIZED_VIEW
-from sqlmagic_models.dialects import BIGQUERY, layouts
-from sqlmagic_models.execution.materializations.bigquery import contracts, simple
-from sqlmagic_models.execution.materializations.bigquery.build import BigQueryBuild
 from sqlmagic_models.execution.materializations.build import BuildResult
-from sqlmagic_models.execution.materializations.materialized_view import applies_change
 from sqlmagic_models.sql import sql_text
+from sqlmagic_models.warehouses.bigquery import layouts
+from sqlmagic_models.warehouses.bigquery.adapter import resource_of
+from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY
+from sqlmagic_models.warehouses.bigquery.materializations import contracts, simple
+from sqlmagic_models.warehouses.bigquery.materializations.build import BigQueryBuild
 
 # What each of these options is while it is not set.
 _UNSET = {"labels": "[]", "enable_refresh": "true", "refresh_interval_minutes": "30"}
@@ -23,7 +23,7 @@ def materialize(build: BigQueryBuild) -> BuildResult:
     definition = (held.get("materializedView") or {}).get("query", "")
     stands = _words(definition) == _words(query) and not build.scope.call("should_full_refresh")
     if stands and not build.layout.describes(held):
-        stands = not applies_change(build, "other partitions or clustering")
+        stands = not build.applies_change("other partitions or clustering")
     if not (stands := stands and _refreshed(build, held)):
         build.define(MATERIALIZED_VIEW, "get_create_materialized_view_as_sql", query)
     simple.authorize(build)
@@ -64,7 +64,7 @@ def _update_options(build: BigQueryBuild, held: Mapping[str, Any]) -> None:
         == float(view.get("refreshIntervalMs", 1_800_000)),
     }
     changed = {name: wanted[name] for name, same in is_same.items() if not same}
-    if changed and not applies_change(build, f"another {min(changed)}"):
+    if changed and not build.applies_change(f"another {min(changed)}"):
         changed = {}
     # These are expressions, which only BigQuery could compare.
     changed |= {n: wanted[n] for n in ("expiration_timestamp", "max_staleness") if n in wanted}

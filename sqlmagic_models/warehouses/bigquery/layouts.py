@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.relations import MATERIALIZED_VIEW, TABLE, VIEW
-from sqlmagic_models.dialects.bigquery import literal, quote
-from sqlmagic_models.dialects.partitions import Partitioning
+from sqlmagic_models.warehouses.bigquery.dialect import literal, quote
+from sqlmagic_models.warehouses.bigquery.partitions import Partitioning
 
 MAX_CLUSTERING = 4
 _STAGE_HOURS = 12

@@ -2,13 +2,13 @@
 
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.relations import TABLE, VIEW
-from sqlmagic_models.dialects import layouts
-from sqlmagic_models.dialects.bigquery import BigQueryColumn
-from sqlmagic_models.execution.materializations.bigquery import contracts
-from sqlmagic_models.execution.materializations.bigquery.build import BigQueryBuild
 from sqlmagic_models.execution.materializations.build import BuildResult
 from sqlmagic_models.execution.materializations.seed import seed_to_load
 from sqlmagic_models.parsing.configs import as_list
+from sqlmagic_models.warehouses.bigquery import layouts
+from sqlmagic_models.warehouses.bigquery.dialect import BigQueryColumn
+from sqlmagic_models.warehouses.bigquery.materializations import contracts
+from sqlmagic_models.warehouses.bigquery.materializations.build import BigQueryBuild
 
 
 def view(build: BigQueryBuild) -> BuildResult:

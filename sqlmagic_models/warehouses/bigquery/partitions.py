@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from sqlmagic_models.core.errors import SqlmagicError, suggest
-from sqlmagic_models.dialects.bigquery import quote
+from sqlmagic_models.warehouses.bigquery.dialect import quote
 
 INGESTION_TIME = "_PARTITIONTIME"
 

@@ -5,13 +5,16 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlmagic_models.adapters.dialect import Dialect
 from sqlmagic_models.core import relations
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.relations import VIEW, Column, Relation
 from sqlmagic_models.sql import sql_text
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _TOKEN = re.compile(
     r"""
@@ -47,9 +50,10 @@ _TYPE_NAMES = {
 }
 _SIZED = re.compile(r"(\w+)\s*\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\)")
 _NESTED = re.compile(r"(array|struct)\s*<(.*)>", re.IGNORECASE | re.DOTALL)
-NUMERIC_SCALE = 9
+_NUMERIC_SCALE = 9
 # How many there may be before the point, and after it.
-_DIGITS = {"NUMERIC": (29, NUMERIC_SCALE), "BIGNUMERIC": (38, 38)}
+_DIGITS = {"NUMERIC": (29, _NUMERIC_SCALE), "BIGNUMERIC": (38, 38)}
+_FRAME_TYPES = {"timestamptz": "TIMESTAMP", "float4": "FLOAT64", "uuid": "STRING"}
 _REGIONAL_VIEWS = ("OBJECT_PRIVILEGES", "TABLE_STORAGE")
 _PROJECT_VIEWS = (None, "SCHEMATA", "SCHEMATA_OPTIONS")
 
@@ -140,8 +144,8 @@ class BigQueryColumn(Column):
 
     @classmethod
     def _member(cls, written: str) -> BigQueryColumn:
-        name = next(sql_text.tokens(written, _SYNTAX))
-        return cls.from_description(_SYNTAX.unquoted(name[0]), written[name.end() :])
+        name = next(sql_text.tokens(written, BIGQUERY))
+        return cls.from_description(BIGQUERY.unquoted(name[0]), written[name.end() :])
 
     @classmethod
     def create(cls, name: str, label_or_dtype: str) -> BigQueryColumn:
@@ -218,7 +222,7 @@ def _unsized(data_type: str) -> str:
 
 
 def _members(listed: str) -> Sequence[str]:
-    return sql_text.split_at_commas(listed, _SYNTAX, "(<", ")>") if listed.strip() else ()
+    return sql_text.split_at_commas(listed, BIGQUERY, "(<", ")>") if listed.strip() else ()
 
 
 class GoogleSQL(Dialect):
@@ -228,6 +232,8 @@ class GoogleSQL(Dialect):
     token = _TOKEN
     name_mark = "`"
     keeps_case = True
+    needs_schema = True
+    sqlglot_name = "bigquery"
     text = "string"
     float = "float64"
     instant = "timestamp"
@@ -265,7 +271,21 @@ class GoogleSQL(Dialect):
                 is_procedure = False
                 yield token.start()
 
-    def inferred(self, data_type: str) -> str:
+    def seed_type(self, name: str, kind: str, is_declared: bool, values: pa.ChunkedArray) -> str:
+        from sqlmagic_models.data.seeds.numbers import sized_numeric
+
+        if not is_declared:
+            kind = self._inferred(kind)
+        elif kind.strip().lower() in ("numeric", "decimal"):  # which would round to nine decimals
+            sized = sized_numeric(values.combine_chunks())
+            scale = sized and Column.from_description(name, sized).numeric_scale
+            kind = "NUMERIC" if scale and scale <= _NUMERIC_SCALE else "BIGNUMERIC"
+        return BigQueryColumn.translate_type(kind)
+
+    def frame_type(self, kind: str) -> str:
+        return _FRAME_TYPES.get(kind) or self._inferred(kind)
+
+    def _inferred(self, data_type: str) -> str:
         """The type for a seed's column, which the seed reader gives as Postgres spells it."""
         column = BigQueryColumn.from_description("", data_type)
         if precision := column.numeric_precision:
@@ -359,4 +379,4 @@ class GoogleSQL(Dialect):
         return "bignumeric" if column.is_numeric() else None
 
 
-_SYNTAX = GoogleSQL()
+BIGQUERY = GoogleSQL()

@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from sqlmagic_models.compilation.bigquery_adapter import as_bigquery, resource_of
+from sqlmagic_models.adapters.warehouse import Response
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.nodes import SEED
 from sqlmagic_models.core.relations import TABLE, Column, Relation, scratch_name
-from sqlmagic_models.dialects import BIGQUERY
-from sqlmagic_models.dialects.layouts import Layout, is_plain_table, laid_out_alike
-from sqlmagic_models.execution.materializations.bigquery import shapes
 from sqlmagic_models.execution.materializations.build import Build, Retyping
 from sqlmagic_models.sql import sql_text
 from sqlmagic_models.sql.sql_text import enclosed
 from sqlmagic_models.templating.unique_keys import UniqueKey
-from sqlmagic_models.warehouses import Response
+from sqlmagic_models.warehouses.bigquery.adapter import as_bigquery, resource_of
+from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY
+from sqlmagic_models.warehouses.bigquery.layouts import Layout, is_plain_table, laid_out_alike
+from sqlmagic_models.warehouses.bigquery.materializations import shapes
 
 if TYPE_CHECKING:
     from sqlmagic_models.warehouses.bigquery.connection import BigQueryConnection

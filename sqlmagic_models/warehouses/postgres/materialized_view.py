@@ -1,6 +1,5 @@
 """Postgres's materialized views: refreshed while their SQL is the same, and else replaced."""
 
-from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.relations import MATERIALIZED_VIEW, literal, scratch_name
 from sqlmagic_models.execution.materializations import contracts
 from sqlmagic_models.execution.materializations.build import Build, BuildResult
@@ -10,8 +9,6 @@ from sqlmagic_models.templating.builtins.indexes import Index
 
 
 def materialize(build: Build) -> BuildResult:
-    if not build.connection.capabilities.materialized_views:
-        raise SqlmagicError("This warehouse has no materialized views.", hint="Use a table.")
     query, existing = build.compiled.query, build.existing
     contracts.check(build, query)
     stands = (
@@ -23,16 +20,6 @@ def materialize(build: Build) -> BuildResult:
         return BuildResult("materialized view refreshed")
     response = build.define(MATERIALIZED_VIEW, "get_create_materialized_view_as_sql", query)
     return BuildResult("materialized view", response.rows_affected)
-
-
-def applies_change(build: Build, change: str) -> bool:
-    reaction = build.config["on_configuration_change"]
-    message = f"{build.node.name} has {change}, and on_configuration_change is {reaction}."
-    if reaction == "fail":
-        raise SqlmagicError(message)
-    if reaction == "continue":
-        build.scope.say(message, "warn")
-    return bool(reaction != "continue")
 
 
 def _has_same_definition(build: Build, query: str) -> bool:
@@ -58,7 +45,7 @@ def _update_indexes(build: Build) -> None:
     }
     entries = as_list(build.config.get("indexes"))
     wanted = {_comparable(Index.configured(entry)): entry for entry in entries}
-    if held.keys() == wanted.keys() or not applies_change(build, "other indexes"):
+    if held.keys() == wanted.keys() or not build.applies_change("other indexes"):
         return
     for index in held.keys() - wanted.keys():
         build.run(f"drop index {held[index]}")

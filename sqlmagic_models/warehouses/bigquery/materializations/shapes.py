@@ -4,13 +4,12 @@ import copy
 from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
-from sqlmagic_models.compilation.bigquery_adapter import as_bigquery, resource_of
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.relations import Column, Relation
-from sqlmagic_models.dialects import BIGQUERY
-from sqlmagic_models.dialects.bigquery import BigQueryColumn
 from sqlmagic_models.execution.materializations import schema_changes
 from sqlmagic_models.execution.materializations.build import Build
+from sqlmagic_models.warehouses.bigquery.adapter import as_bigquery, resource_of
+from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY, BigQueryColumn
 
 
 def _nested(column: Column) -> BigQueryColumn:

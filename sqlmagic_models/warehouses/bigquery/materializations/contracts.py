@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.relations import Column
-from sqlmagic_models.dialects.bigquery import BigQueryColumn
 from sqlmagic_models.execution.materializations import contracts
-from sqlmagic_models.execution.materializations.bigquery import shapes
 from sqlmagic_models.execution.materializations.build import Build
 from sqlmagic_models.sql.sql_text import enclosed
+from sqlmagic_models.warehouses.bigquery.dialect import BigQueryColumn
+from sqlmagic_models.warehouses.bigquery.materializations import shapes
 
 _BARE = {"array": "array<struct<>>", "struct": "struct<>", "record": "struct<>"}
 _KEYS = ("primary_key", "foreign_key")

@@ -22,8 +22,6 @@ _TEXT_OPTIONS = ("delimiter", "quote", "escape", "null", "dateformat", "timestam
 
 
 def materialize(build: Build) -> BuildResult:
-    if not build.connection.capabilities.external_files:
-        raise SqlmagicError("Only DuckDB has external models.")
     build.refuse_configs("plugin", "glue_register")
     contracts.check(build, build.compiled.query)
     config, options = build.config, dict(build.config.get("options") or {})

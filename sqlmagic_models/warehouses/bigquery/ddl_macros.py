@@ -11,11 +11,20 @@ from sqlmagic_models.core.relations import (
     Relation,
     scratch_name,
 )
-from sqlmagic_models.dialects import BIGQUERY, layouts
-from sqlmagic_models.dialects.layouts import Layout
-from sqlmagic_models.dialects.partitions import INGESTION_TIME, Partitioning
 from sqlmagic_models.sql.sql_text import enclosed
+from sqlmagic_models.templating.builtins import merges
+from sqlmagic_models.templating.builtins.materializations import built_in
 from sqlmagic_models.templating.scope import Scope
+from sqlmagic_models.templating.unique_keys import UniqueKey
+from sqlmagic_models.warehouses.bigquery import layouts
+from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY
+from sqlmagic_models.warehouses.bigquery.layouts import Layout
+from sqlmagic_models.warehouses.bigquery.partitions import INGESTION_TIME, Partitioning
+
+materialization_view_bigquery = built_in("view")
+materialization_table_bigquery = built_in("table")
+materialization_incremental_bigquery = built_in("incremental")
+materialization_copy_bigquery = built_in("copy")
 
 
 def partition_by(scope: Scope, partition_config: Partitioning | None) -> str:
@@ -201,3 +210,25 @@ def grant_access_to(
 
 def get_partitions_metadata(scope: Scope, table: Relation) -> Any:
     return scope["adapter"].get_partitions_metadata(table)
+
+
+def bigquery__get_merge_sql(
+    scope: Scope,
+    target: Relation,
+    source: Relation,
+    unique_key: merges.Key,
+    dest_columns: Sequence[Column],
+    incremental_predicates: Sequence[str] | None = None,
+) -> str:
+    key = UniqueKey(unique_key or (), dest_columns, BIGQUERY)
+    rest = dest_columns, incremental_predicates
+    if not (unique_key and key.is_plain):
+        return merges.default__get_merge_sql(scope, target, source, unique_key, *rest)
+    # On bare columns BigQuery takes this for an equality, and can still skip partitions.
+    pairs = zip(key.of(merges.TABLE), key.of(merges.BATCH), strict=True)
+    same_key = " and ".join(f"({a} = {b} or ({a} is null and {b} is null))" for a, b in pairs)
+    return merges.get_merge_on_sql(scope, target, source, same_key, *rest)
+
+
+def bigquery__get_incremental_default_sql(scope: Scope, arg_dict: Mapping[str, Any]) -> str:
+    return str(scope.call("get_incremental_merge_sql", arg_dict))
