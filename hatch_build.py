@@ -1,5 +1,6 @@
 """Builds the front end in web/ whenever a wheel is made, an editable one included."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -15,8 +16,10 @@ class FrontEndHook(BuildHookInterface):
                 "Installing sqlmagic-models from source needs Node.js 26, and npm is not on PATH. "
                 "Install Node.js, or install a wheel, which needs none."
             )
+        needed = json.loads((web / "package.json").read_bytes())["dependencies"]
+        is_installed = all((web / "node_modules" / name).exists() for name in needed)
         # `npm ci` would remove the tools that a contributor has installed there.
-        install = [] if (web / "node_modules/esbuild").exists() else [["ci", "--omit=dev"]]
+        install = [] if is_installed else [["ci", "--omit=dev"]]
         for words in [*install, ["run", "build"]]:
             if subprocess.run([npm, *words], cwd=web).returncode:
                 self.app.abort(f"`npm {' '.join(words)}` failed in {web}. It needs Node.js 26.")
