@@ -14,7 +14,7 @@ from sqlmagic_models.core.errors import Place, SqlmagicError
 
 STATE_FOLDER = ".sqlmagic"
 LEDGER_FOLDER = ".sqlmagic-ledger"
-# Raise this number with any change that an earlier release would misread. See docs/state.md.
+# Raise this with any change that an earlier release would misread. See docs/reference/state.md.
 STATE_FORMAT = 1
 MAX_TEXT_BYTES = 32 * 2**20
 MAX_SEED_BYTES = 256 * 2**20

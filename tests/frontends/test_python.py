@@ -11,7 +11,7 @@ from sqlmagic_models import Project, SqlmagicError
 from sqlmagic_models.commands import VERBS
 from tests.support.manual import ROOT
 
-MANUAL = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "docs/reference/commands.md").read_text(encoding="utf-8")
 METHODS = {"use": "__init__", "scratch": "query"}
 CELLS = {"scratch": "%%dbt", "save": "%%dbt KIND", "model": "%%model", "load": "%model"}
 

@@ -1,4 +1,4 @@
-"""docs/limits.md: what is within a limit works, and past it the process lives to refuse."""
+"""What is within docs/reference/limits.md works, and past it the process lives to refuse."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""No cell destroys newer work: each row of the table in docs/notebook.md, in real kernels."""
+"""No cell destroys newer work: each row of docs/reference/cells.md#saving, in real kernels."""
 
 import re
 

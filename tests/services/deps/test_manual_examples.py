@@ -1,4 +1,4 @@
-"""The examples of docs/packages.md, with servers on loopback in the place of their hosts."""
+"""The examples of docs/guides/packages.md, with servers on loopback in the place of their hosts."""
 
 import shlex
 
@@ -10,7 +10,7 @@ def test_each_kind_of_source_and_each_command(shop, hub, repository):
     hub.publish("dbt-labs/dbt_utils", "1.3.0", "1.4.0")
     repository.commit({f"dbt/{p}": text for p, text in package_files("shared").items()}, tag="v2.1")
     shop.write({f"../common/{path}": text for path, text in package_files("common").items()})
-    [listed] = blocks("docs/packages.md", "yaml")
+    [listed] = blocks("docs/guides/packages.md", "yaml")
     for theirs, ours in {
         "https://{{ env_var('DBT_ENV_SECRET_TOKEN') }}@git.example.com/data/shared.git": repository.url,
         "https://files.example.com/audit.tar.gz": hub.serve(
@@ -21,7 +21,7 @@ def test_each_kind_of_source_and_each_command(shop, hub, repository):
     assert "https:" not in listed
     shop.write({"packages.yml": listed})
     versions = []
-    for line in blocks("docs/packages.md")[0].splitlines():
+    for line in blocks("docs/guides/packages.md")[0].splitlines():
         shop.deps(*shlex.split(line)[2:])
         versions.append(shop.installed()["dbt_utils"])
     assert versions == ["1.4.0", "1.4.0", "1.3.0"]
