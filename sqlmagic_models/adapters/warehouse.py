@@ -4,7 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -38,6 +38,30 @@ class Capabilities:
 
 
 @dataclass(frozen=True, slots=True)
+class StatementOptions:
+    """What goes with a statement besides its text. A warehouse ignores what it cannot use."""
+
+    # A comment for the warehouse's log. It holds no comment mark.
+    comment: str = ""
+    comment_first: bool = False
+    labels: Mapping[str, Any] = field(default_factory=dict)
+    # It is shown each text that `execute` and `fetch` send.
+    echo: Callable[[str], None] | None = None
+    # Where there are no sessions, the statements to send first. Each has its semicolon.
+    header: tuple[str, ...] = ()
+    # The config of the node that is being built, which may set a time-out, for example.
+    node_config: Mapping[str, Any] = field(default_factory=dict)
+    # A query that would process more is not run.
+    max_bytes: int | None = None
+    # A result with more is refused, if possible before it is downloaded.
+    max_rows: int | None = None
+    # Whether it may also read the files beside the notebook, as a scratch query does.
+    reads_working_folder: bool = False
+    # Whether a setting that applies to the whole database may reach other nodes.
+    shares_settings: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Response:
     """The outcome of a statement; `names` and `rows` are empty unless it returned rows."""
 
@@ -57,10 +81,6 @@ class Estimate:
     billed_bytes: int | None = None
     # Why the figure may be wrong.
     caveat: str = ""
-
-
-class TooCostlyError(SqlmagicError):
-    """The query is sound, and was not run since it would process more than the cap."""
 
 
 @dataclass(slots=True)
@@ -100,26 +120,21 @@ class Connection(ABC):
         self.in_transaction = False
         self.rehearsing = False
         self.cancelled = False
-        # A scratch query may also read the files beside the notebook.
-        self.reads_working_folder = False
-        # Whether a setting that DuckDB applies to the whole database may reach other nodes.
-        self.shares_settings = False
-        # Goes with each statement, for the warehouse's log. It holds no comment mark.
-        self.comment = ""
-        self.comment_first = False
-        # Is shown each text that `execute` and `fetch` send.
-        self.echo: Callable[[str], None] | None = None
-        # The rest are for BigQuery. Statements that go before each text, with their semicolons:
-        self.header = ""
-        self.labels: dict[str, Any] = {}
-        # A query that would process more is not run.
-        self.max_bytes: int | None = None
-        # A result with more is refused before it is downloaded.
-        self.max_rows: int | None = None
+        self._options = StatementOptions()
         self.usage = Usage()
 
-    def configure(self, config: Mapping[str, Any]) -> None:  # noqa: B027
-        """Take a node's own settings for its statements."""
+    @property
+    def options(self) -> StatementOptions:
+        return self._options
+
+    @contextmanager
+    def using(self, **options: Any) -> Iterator[None]:
+        """These `StatementOptions` go with each statement of the block, and with no other."""
+        outer, self._options = self._options, replace(self._options, **options)
+        try:
+            yield
+        finally:
+            self._options = outer
 
     def execute(self, sql: str) -> Response:
         """Run any number of statements, and give the outcome of the last."""
@@ -171,9 +186,9 @@ class Connection(ABC):
         return f"select * from {sql_text.enclosed(query)} as preview limit {count}"
 
     def refuse_too_many(self, rows: int) -> None:
-        if self.max_rows is not None and rows > self.max_rows:
+        if (most := self.options.max_rows) is not None and rows > most:
             raise SqlmagicError(
-                f"The result has more than {self.max_rows:,} rows.",
+                f"The result has more than {most:,} rows.",
                 hint="Lift the limit with --max-rows N, or --max-rows 0 for none.",
             )
 
@@ -182,11 +197,12 @@ class Connection(ABC):
         return None
 
     def _outgoing(self, sql: str) -> str:
-        if self.comment:
-            comment = f"/* {self.comment} */"
-            sql = f"{comment}\n{sql}" if self.comment_first else f"{sql}\n{comment}"
-        if self.echo:
-            self.echo(sql)
+        options = self.options
+        if options.comment:
+            comment = f"/* {options.comment} */"
+            sql = f"{comment}\n{sql}" if options.comment_first else f"{sql}\n{comment}"
+        if options.echo:
+            options.echo(sql)
         return sql
 
     @contextmanager
@@ -336,11 +352,11 @@ class Warehouse(ABC):
     def connection(self) -> Iterator[Connection]:
         """A connection for one node or query, with no settings left over from the last."""
         connection = self._acquire()
-        connection.max_bytes = self._max_bytes
         with self._guard:
             self._busy.add(connection)
         try:
-            yield connection
+            with connection.using(max_bytes=self._max_bytes):
+                yield connection
         finally:
             with self._guard:
                 self._busy.discard(connection)

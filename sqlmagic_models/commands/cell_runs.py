@@ -4,8 +4,8 @@ import contextlib
 from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
+from sqlmagic_models.adapters.errors import TooCostlyError
 from sqlmagic_models.adapters.registry import dialect_of
-from sqlmagic_models.adapters.warehouse import TooCostlyError
 from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.previews import NotAQueryError, preview_with_sql
 from sqlmagic_models.commands.reading import own_tests

@@ -275,10 +275,7 @@ def _build(call: Call, keys: list[str]) -> Report:
     built = [node for node in nodes if not node.is_ephemeral and not _accumulates(call, node)]
     report = run_nodes(call, built) if built else Report([])
     if report.error:
-        hint = "No file was written."
-        if "PIVOT" in report.error.message and "in views" in report.error.message:
-            hint += " Or start the query with {{ config(materialized='table') }}, and run it again."
-        raise report.error.changed(hint=hint)
+        raise report.error.changed(hint="No file was written.")
     return report
 
 

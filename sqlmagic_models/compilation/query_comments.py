@@ -4,7 +4,6 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.core.errors import Place
 from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.nodes import Node
@@ -35,7 +34,8 @@ def _as_macro(inputs: Inputs) -> Macro:
     return Macro.from_block(block, root_name(inputs), PROJECT_FILE)
 
 
-def label_queries(inputs: Inputs, connection: Connection, node: Node) -> None:
+def comment_options(inputs: Inputs, node: Node) -> dict[str, Any]:
+    """The `StatementOptions` that say which node a statement is for."""
     settings = _settings(inputs)
     if "comment" in settings:
         scope = MacroScope(inputs, root_name(inputs))
@@ -47,16 +47,17 @@ def label_queries(inputs: Inputs, connection: Connection, node: Node) -> None:
         text = json.dumps(
             {"app": "dbt", "dbt_version": DBT_VERSION, **names, "node_id": node.unique_id}
         )
-    # Comments nest, so neither mark may survive inside one.
-    connection.comment = text.replace("*/", "* /").replace("/*", "/ *")
-    connection.comment_first = not settings.get("append")
-    connection.labels = {"dbt_invocation_id": inputs.invocation.id}
-    if settings.get("job-label"):
-        connection.labels |= _labels(text)
+    labels = _labels(text) if settings.get("job-label") else {}
+    return {
+        # Comments nest, so neither mark may survive inside one.
+        "comment": text.replace("*/", "* /").replace("/*", "/ *"),
+        "comment_first": not settings.get("append"),
+        "labels": {"dbt_invocation_id": inputs.invocation.id} | labels,
+    }
 
 
 def _labels(comment: str) -> dict[str, str]:
-    """For BigQuery's jobs: each entry of a JSON object, or else the whole comment."""
+    """Each entry of a JSON object is a label. Any other comment is one label as a whole."""
     with suppress(ValueError, AttributeError):
         return {key: str(value) for key, value in json.loads(comment).items()}
     return {"query_comment": comment}

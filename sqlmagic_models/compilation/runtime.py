@@ -3,13 +3,13 @@
 import copy
 import functools
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 from sqlmagic_models.adapters.warehouse import Connection, Warehouse
-from sqlmagic_models.compilation.query_comments import label_queries
+from sqlmagic_models.compilation.query_comments import comment_options
 from sqlmagic_models.compilation.samples import sample_span
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.events import Reporter
@@ -42,14 +42,15 @@ class Runtime:
     @contextmanager
     def connection(self, node: Node) -> Iterator[Connection]:
         """One whose queries say which node they are for."""
-        with self.warehouse.connection() as connection:
-            self.label(connection, node)
+        with self.warehouse.connection() as connection, self.labelled(connection, node):
             yield connection
 
-    def label(self, connection: Connection, node: Node) -> None:
-        label_queries(self.inputs, connection, node)
-        if self.options.debug:
-            connection.echo = lambda sql: self.reporter.say(f"On {node.unique_id}: {sql}", "debug")
+    def labelled(self, connection: Connection, node: Node) -> AbstractContextManager[None]:
+        def echo(sql: str) -> None:
+            self.reporter.say(f"On {node.unique_id}: {sql}", "debug")
+
+        comment = comment_options(self.inputs, node)
+        return connection.using(**comment, echo=echo if self.options.debug else None)
 
     @contextmanager
     def lazy_connection(self, *, rehearsal: bool = False) -> Iterator[Connect]:

@@ -1,5 +1,6 @@
 """Typing mistakes that a warehouse's own message hides."""
 
+from sqlmagic_models.adapters.errors import UnclosedQuoteError
 from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.sql import sql_text
 
@@ -9,7 +10,7 @@ _CURLY_QUOTES = "\u2018\u2019\u201c\u201d"
 def with_typo_named(error: SqlmagicError, dialect: sql_text.Syntax) -> SqlmagicError:
     if not isinstance(error, WarehouseError) or error.hint:
         return error
-    if "unterminated quoted" in error.message:  # it quotes all the rest, with what we added
+    if isinstance(error, UnclosedQuoteError):  # it quotes all the rest, with what we added
         return error.changed(message="A quote is opened here, and never closed.")
     if any(token[0] in _CURLY_QUOTES for token in sql_text.tokens(error.sql, dialect)):
         return error.changed(hint="Replace curly quotes with straight ones.")

@@ -3,7 +3,6 @@
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.core.results import SUCCESS, NodeResult
-from sqlmagic_models.execution.executor import configure_jobs
 from sqlmagic_models.execution.materializations import new_build
 
 
@@ -14,8 +13,8 @@ def clone(scope: RunScope) -> NodeResult:
         return NodeResult(node, SUCCESS, "no-op: not in the state's manifest")
     if (original.database, original.key) == (node.relation.database, node.relation.key):
         return NodeResult(node, SUCCESS, "no-op: it is the original")
-    configure_jobs(scope)
-    with connection.lock(node.relation), connection.transaction():
+    configured = connection.using(node_config=node.config)
+    with configured, connection.lock(node.relation), connection.transaction():
         if scope.existing and not scope.call("should_full_refresh"):
             return NodeResult(node, SUCCESS, "no-op: it exists already")
         build = new_build(Compiled(scope, ""), scope.existing)

@@ -14,7 +14,7 @@ from sqlmagic_models.execution.executor import (
     check_name,
     custom_materialization,
     run_custom,
-    run_sql_header,
+    sql_header,
 )
 from sqlmagic_models.execution.materializations import new_build
 from sqlmagic_models.templating.macro import Macro
@@ -54,15 +54,18 @@ def run_test(compiled: Compiled) -> NodeResult:
 
 def _ask(compiled: Compiled, query: str) -> Sequence[Sequence[Any]]:
     scope, config = compiled.scope, compiled.node.config
-    run_sql_header(scope)
     limit = config["limit"]
-    if scope.call("should_store_failures"):
-        query, limit = _store(compiled, scope.call("get_limit_subquery_sql", query, limit)), None
-    sql = scope.call(
-        "get_test_sql", query, config["fail_calc"], config["warn_if"], config["error_if"], limit
-    )
-    scope.written.append(sql)
-    return scope.connection().execute(sql).rows
+    with sql_header(scope):
+        if scope.call("should_store_failures"):
+            query, limit = (
+                _store(compiled, scope.call("get_limit_subquery_sql", query, limit)),
+                None,
+            )
+        sql = scope.call(
+            "get_test_sql", query, config["fail_calc"], config["warn_if"], config["error_if"], limit
+        )
+        scope.written.append(sql)
+        return scope.connection().execute(sql).rows
 
 
 def _ask_custom(compiled: Compiled, macro: Macro) -> Sequence[Sequence[Any]]:

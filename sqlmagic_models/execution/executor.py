@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 
+from sqlmagic_models.adapters.errors import NotInTransactionError
 from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.run_scope import RunScope
@@ -34,22 +35,20 @@ def materialize(
     """The caller holds the relation's lock, and held it while compiling."""
     scope, node, connection = compiled.scope, compiled.node, compiled.scope.connection()
     check_name(connection, node)
-    configure_jobs(scope)
     build = new_build(compiled, None, rebuilt_later)
     scope.change_schema = functools.partial(schema_changes.process, build)
     if not hooks:
         scope.bind(pre_hooks=[], post_hooks=[])
-    if custom := custom_materialization(scope):
-        outcomes: list[BuildResult] = []
-        run_custom(compiled, custom, lambda kind: outcomes.append(_run_built_in(build, kind)))
-        main = scope.call("load_result", "main")
-        return (
-            outcomes[-1]
-            if outcomes
-            else BuildResult(str(main["response"]) if main else node.materialized)
-        )
-    check_materialization(scope)
-    return _run_built_in(build, node.materialized)
+    with connection.using(node_config=node.config):
+        if custom := custom_materialization(scope):
+            outcomes: list[BuildResult] = []
+            run_custom(compiled, custom, lambda kind: outcomes.append(_run_built_in(build, kind)))
+            if outcomes:
+                return outcomes[-1]
+            main = scope.call("load_result", "main")
+            return BuildResult(str(main["response"]) if main else node.materialized)
+        check_materialization(scope)
+        return _run_built_in(build, node.materialized)
 
 
 def check_materialization(scope: RunScope) -> None:
@@ -74,17 +73,12 @@ def _run_built_in(build: Build, kind: str) -> BuildResult:
         # A pre-hook may have dropped the relation.
         has_hooks = node.config["pre-hook"]
         build.existing = connection.find(node.relation) if has_hooks else scope.existing
-        run_sql_header(scope)
-        outcome = builder_of(scope).materializations[kind](build)
-        connection.header = ""
+        with sql_header(scope):
+            outcome = builder_of(scope).materializations[kind](build)
         _furnish(build)
         _run_hooks(scope, "post", inside=True)
     _run_hooks(scope, "post", inside=False)
     return outcome
-
-
-def configure_jobs(scope: RunScope) -> None:
-    scope.connection().configure(scope.node.config)
 
 
 @contextmanager
@@ -126,28 +120,30 @@ def _run_hooks(scope: RunScope, when: str, *, inside: bool) -> None:
     try:
         scope.call("run_hooks", scope[f"{when}_hooks"], inside)
     except SqlmagicError as error:
-        needs_own = "transaction block" in error.message
+        needs_own = isinstance(error, NotInTransactionError)
         hint = "Give this hook `transaction: false`." if needs_own else error.hint
         message = f"In a {when}-hook: {error.message}"
         raise error.changed(message=message, hint=hint, line=None) from None
 
 
-def run_sql_header(scope: RunScope) -> None:
-    configure_jobs(scope)  # tests and previews do not go through `materialize`
-    if not (header := scope.node.config.get("sql_header")):
-        return
-    connection, sql = scope.connection(), scope.call("render", header)
-    if connection.capabilities.sessions:
+@contextmanager
+def sql_header(scope: RunScope) -> Iterator[None]:
+    """The block's statements see what the node's `sql_header` declares, and get its config."""
+    connection, config = scope.connection(), scope.node.config
+    header = connection.options.header
+    sql = scope.call("render", config["sql_header"]) if config.get("sql_header") else ""
+    if sql and connection.capabilities.sessions:
         try:
             connection.execute(sql)
         except SqlmagicError as error:
             raise error.changed(message=f"In the sql_header: {error.message}", line=None) from None
-        return
-    # There is no session either, so what it declares lasts for one job, and goes with each.
-    ended = (f"{each.strip()}\n;\n" for each in sql_text.statements(sql, scope.dialect))
-    # A parent that is inlined may have declared the same.
-    connection.header += "".join([each for each in ended if each not in connection.header])
-    scope.bind(header_is_set=True)
+    elif sql:
+        ended = (f"{each.strip()}\n;\n" for each in sql_text.statements(sql, scope.dialect))
+        # A parent that is inlined may have declared the same.
+        header += tuple(each for each in ended if each not in header)
+        scope.bind(header_is_set=True)
+    with connection.using(header=header, node_config=config):
+        yield
 
 
 def custom_materialization(scope: RunScope) -> Macro | None:

@@ -2,18 +2,19 @@
 
 import functools
 import itertools
-import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
+from sqlmagic_models.adapters.errors import TooComplexError
 from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.compilation.compiler import Compiled, compile_node
 from sqlmagic_models.compilation.run_scope import CompileOptions, InspectedError
 from sqlmagic_models.compilation.runtime import Connect, Runtime
-from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
+from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.nodes import MODEL, QUERY, SNAPSHOT, SOURCE, Node, Ref
 from sqlmagic_models.core.relations import Relation
-from sqlmagic_models.execution.executor import check_materialization, run_sql_header
+from sqlmagic_models.execution.executor import check_materialization, sql_header
 from sqlmagic_models.execution.python_models import as_query
 from sqlmagic_models.execution.run import Run
 from sqlmagic_models.execution.temporary_nodes import StandInRuntime, stand_in
@@ -24,7 +25,6 @@ from sqlmagic_models.state.build_record import Ancestry, BuiltRecord
 
 _SINGLE_LOOKUPS = 8
 _MANY_INLINED = 10
-_TOO_DEEP = re.compile(r"depth limit|too complex|too many subqueries|BigQuery takes")
 
 
 @dataclass
@@ -137,8 +137,8 @@ def _attempt[Value](
             tables[key] = _use(runtime, ancestry.nodes[key], connect, compile_options, stand_in)
         try:
             value = _use(runtime, node, connect, replace(compile_options, whole=whole), use)
-        except WarehouseError as error:
-            if len(plan.inlined) < _MANY_INLINED or not _TOO_DEEP.search(error.message):
+        except TooComplexError:
+            if len(plan.inlined) < _MANY_INLINED:
                 raise
             raise SqlmagicError(
                 f"{len(plan.inlined):,} unbuilt or edited parents are too many to inline.",
@@ -160,11 +160,11 @@ def _use[Value](
     use: Callable[[Compiled], Value],
 ) -> Value:
     compiled = compile_node(runtime, node, connect, compile_options)
-    with compiled.blamed():
+    with compiled.blamed(), ExitStack() as headers:
         if node.resource_type == MODEL:
             check_materialization(compiled.scope)
         for each in (*compiled.inlined, compiled):
-            run_sql_header(each.scope)
+            headers.enter_context(sql_header(each.scope))
         with as_query(compiled) as query:
             return use(query)
 

@@ -1,12 +1,12 @@
 """Fetching rows: a first few for a preview, or all of them up to a limit."""
 
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from sqlmagic_models.adapters.dialect import Dialect
+from sqlmagic_models.adapters.errors import MissingRelationError
 from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
@@ -23,10 +23,6 @@ if TYPE_CHECKING:
 
 PREVIEW_ROWS = 100
 MAX_ROWS = 5_000_000
-
-_MISSING_TABLE = re.compile(
-    r'(?:Table with name|relation|Table) "?(.+?)"? (?:does not exist|must be qualified)'
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +55,10 @@ def relation_rows(connection: Connection, relation: Relation, extent: RowLimits)
 @contextmanager
 def _bounded(connection: Connection, extent: RowLimits) -> Iterator[int | None]:
     """Gives how many rows to ask for."""
-    connection.max_rows = (extent.max_rows or None) if extent.limit is None else None
-    bound = connection.max_rows if extent.limit is None else extent.limit
-    try:
+    max_rows = (extent.max_rows or None) if extent.limit is None else None
+    bound = max_rows if extent.limit is None else extent.limit
+    with connection.using(max_rows=max_rows):
         yield None if bound is None else bound + 1
-    finally:
-        connection.max_rows = None
 
 
 def node_rows(compiled: Compiled, extent: RowLimits, namespace: Mapping[str, Any]) -> pa.Table:
@@ -77,11 +71,9 @@ def node_rows(compiled: Compiled, extent: RowLimits, namespace: Mapping[str, Any
         raise SqlmagicError(f"Expected a `select` query, but found `{word}`.")
     try:
         return fetch(connection, compiled.query, extent)
-    except WarehouseError as error:
-        missing = _MISSING_TABLE.search(error.message)
+    except MissingRelationError as error:
         for name, variable in _bare_names(compiled.body, dialect).items():
-            is_missing = missing and missing[1].lower() == name.lower()
-            if is_missing and frames.is_frame(namespace.get(variable)):
+            if error.name.lower() == name.lower() and frames.is_frame(namespace.get(variable)):
                 raise error.changed(
                     message=f"'{variable}' is a DataFrame, which no other run could read.",
                     hint=f"Make it part of the project with `%dbt promote {variable}`,"
@@ -105,7 +97,6 @@ class Variables:
 def scratch_rows(compiled: Compiled, extent: RowLimits, variables: Variables) -> pa.Table | None:
     """The rows of the last statement."""
     connection, scope = compiled.scope.connection(), compiled.scope
-    connection.reads_working_folder = True
     dialect = connection.dialect
     statements = sql_text.statements(compiled.body, dialect)
     changes = map(connection.change_made_by, statements)
@@ -119,16 +110,23 @@ def scratch_rows(compiled: Compiled, extent: RowLimits, variables: Variables) ->
         compiled.with_parents(sql) if is_plain_query(sql, dialect) else scope.runnable(sql)
         for sql in statements
     ]
-    with ExitStack() as exposed:
+    with connection.using(reads_working_folder=True), ExitStack() as stack:
         for name, variable in _bare_names(compiled.body, dialect).items():
             if not variables.has(variable):
                 continue
             if _is_table(compiled, name) and variable not in variables.promoted():
                 scope.say(f"Read the table {name}, not the DataFrame of that name.", "warn")
             else:
-                exposed.enter_context(connection.expose(name, variables.read(variable)))
+                stack.enter_context(connection.expose(name, variables.read(variable)))
         if not connection.capabilities.sessions and len(runnable) > 1:
-            runnable = [_as_one_script(connection, runnable)]
+            # Variables and transactions would end with each statement, so all go together.
+            *earlier, last = runnable
+            if is_plain_query(last, dialect):
+                header = (*connection.options.header, "".join(f"{sql};" for sql in earlier))
+                stack.enter_context(connection.using(header=header))
+                runnable = [last]
+            else:
+                runnable = [";".join(runnable)]
         for number, sql in enumerate(runnable, 1):
             if number == len(runnable) and connection.gives_rows(sql):
                 rows = fetch(connection, sql, extent)
@@ -137,15 +135,6 @@ def scratch_rows(compiled: Compiled, extent: RowLimits, variables: Variables) ->
                 return rows
             connection.execute(sql)
     return None
-
-
-def _as_one_script(connection: Connection, statements: list[str]) -> str:
-    """With no session, variables and transactions end with their job. Gives what is left to run."""
-    *earlier, last = statements
-    if not is_plain_query(last, connection.dialect):
-        return ";".join(statements)
-    connection.header += "".join(f"{statement};" for statement in earlier)
-    return last
 
 
 def _is_table(compiled: Compiled, name: str) -> bool:

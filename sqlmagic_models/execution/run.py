@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import re
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
+from sqlmagic_models.adapters.errors import MissingRelationError
 from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.compilation.compiler import PLAIN, Compiled, compile_node
 from sqlmagic_models.compilation.run_scope import RunScope
@@ -186,7 +186,7 @@ class Run:
         try:
             with compiled.blamed(), self._log.watching(compiled):
                 return replace(work(compiled), compiled_code=compiled.sql)
-        except WarehouseError as error:
+        except MissingRelationError as error:
             raise _with_unbuilt_parent(error, compiled) from None
         finally:
             self._write(compiled)
@@ -263,11 +263,10 @@ class Run:
 
         def execute(hook: Node) -> NodeResult:
             connection = connect()
-            connection.shares_settings = True
-            self.runtime.label(connection, hook)
-            compiled = compile_node(self.runtime, hook, connect, names=names)
-            self._write(compiled)
-            connection.execute(compiled.scope.runnable(compiled.body))
+            with self.runtime.labelled(connection, hook), connection.using(shares_settings=True):
+                compiled = compile_node(self.runtime, hook, connect, names=names)
+                self._write(compiled)
+                connection.execute(compiled.scope.runnable(compiled.body))
             return NodeResult(hook, SUCCESS, "hook", compiled_code=compiled.body)
 
         failed, skipped = False, "Skipped, since an earlier hook failed."
@@ -287,17 +286,13 @@ class Run:
             self.runtime.reporter.say(f"What was built could not be recorded: {error}", "warn")
 
 
-def _with_unbuilt_parent(error: WarehouseError, compiled: Compiled) -> WarehouseError:
+def _with_unbuilt_parent(error: MissingRelationError, compiled: Compiled) -> SqlmagicError:
     """The commonest cause of a missing table, which the warehouse cannot know."""
     node, scope = compiled.node, compiled.scope
     with contextlib.suppress(SqlmagicError):
         for parent in links(scope.inputs, node).parents:
             is_named = parent.resource_type in REFERABLE and parent.has_relation
-            if (
-                is_named
-                and re.search("exist|Not found", error.message)
-                and not scope.connection().find(parent.relation)
-            ):
+            if is_named and not scope.connection().find(parent.relation):
                 hint = f"'{parent.label}' has not been built. Try: %dbt build +{parent.label}"
                 return error.changed(message=error.message.splitlines()[0], hint=hint)
     return error

@@ -1,7 +1,8 @@
 """Unit tests: a model's SQL is run on given rows, and must give the expected ones."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from sqlmagic_models.core.errors import Place, SqlmagicError
 from sqlmagic_models.core.nodes import SEED, Node, Ref, SourceRef
 from sqlmagic_models.core.relations import Column, Relation
 from sqlmagic_models.core.results import FAIL, PASS, NodeResult
-from sqlmagic_models.execution.executor import run_sql_header
+from sqlmagic_models.execution.executor import sql_header
 from sqlmagic_models.execution.materializations.seed import seed_columns, seed_of
 from sqlmagic_models.execution.unit_test_fixtures import (
     check_common_types,
@@ -133,10 +134,18 @@ class UnitTestQuery:
     both: str
 
 
-def trial(runtime: Runtime, test: Node, connect: Connect) -> UnitTestQuery:
+@contextmanager
+def trial(runtime: Runtime, test: Node, connect: Connect) -> Iterator[UnitTestQuery]:
+    """The query must run inside the block, where the model's `sql_header` holds."""
     compiled = compile_scope(_FixtureScope(runtime, test, connect))
+    with ExitStack() as header:
+        with compiled.blamed():
+            header.enter_context(sql_header(compiled.scope))
+        yield _unit_test_query(compiled, test, connect)
+
+
+def _unit_test_query(compiled: Compiled, test: Node, connect: Connect) -> UnitTestQuery:
     with compiled.blamed():
-        run_sql_header(compiled.scope)
         columns = connect().describe(compiled.query)
     expect = test.properties["expect"]
     expected = fixture_sql(connect(), expect, lambda: columns, _EXPECTED)
@@ -160,10 +169,12 @@ def trial(runtime: Runtime, test: Node, connect: Connect) -> UnitTestQuery:
 
 
 def run_unit_test(runtime: Runtime, test: Node, connect: Connect) -> NodeResult:
-    with connect().transaction(rehearsal=True):
-        tried = trial(runtime, test, connect)
-        with tried.compiled.blamed():
-            response = connect().execute(tried.both)
+    with (
+        connect().transaction(rehearsal=True),
+        trial(runtime, test, connect) as tried,
+        tried.compiled.blamed(),
+    ):
+        response = connect().execute(tried.both)
     actual, expected = (
         Counter(tuple(map(_comparable, row[1:])) for row in response.rows if row[0] == side)
         for side in ("actual", "expected")

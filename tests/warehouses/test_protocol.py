@@ -55,12 +55,12 @@ def test_the_catalog_lists_each_column_of_one_schema(db):
 @pytest.mark.parametrize("first", [True, False])
 def test_the_comment_reaches_the_warehouse(db, first, request):
     sent = []
-    db.comment, db.comment_first, db.echo = "whose", first, sent.append
-    if db.dialect is BIGQUERY:
-        db.execute("select 1 -- the end")
-        received = request.getfixturevalue("bigquery").statements[-1]
-    else:
-        [(received,)] = db.execute("select current_query() -- the end").rows
+    with db.using(comment="whose", comment_first=first, echo=sent.append):
+        if db.dialect is BIGQUERY:
+            db.execute("select 1 -- the end")
+            received = request.getfixturevalue("bigquery").statements[-1]
+        else:
+            [(received,)] = db.execute("select current_query() -- the end").rows
     assert "/* whose */" in received
     assert [sql.startswith("/*") for sql in sent] == [first]
 

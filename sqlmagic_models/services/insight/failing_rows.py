@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from sqlmagic_models.compilation.compiler import Compiled, compile_node
 from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.core.nodes import Node
-from sqlmagic_models.execution.executor import run_sql_header
+from sqlmagic_models.execution.executor import sql_header
 from sqlmagic_models.execution.rows import RowLimits, fetch
 from sqlmagic_models.execution.unit_tests import trial
 from sqlmagic_models.parsing.macros import dispatched_macro, visible_macro
@@ -33,8 +33,7 @@ def failing_rows(
     """
     with runtime.lazy_connection(rehearsal=True) as connect:
         compiled = compile_node(runtime, test, connect)
-        with compiled.blamed():
-            run_sql_header(compiled.scope)
+        with compiled.blamed(), sql_header(compiled.scope):
             if subject is None:
                 return fetch(connect(), compiled.query, extent)
             judged = [test.config[key] for key in ("fail_calc", "warn_if", "error_if", "limit")]
@@ -48,8 +47,11 @@ def failing_rows(
 
 def compared_rows(runtime: Runtime, unit_test: Node, extent: RowLimits) -> pa.Table:
     """The rows that a unit test gets and those that it expects, told apart by a first column."""
-    with runtime.lazy_connection(rehearsal=True) as connect:
-        return fetch(connect(), trial(runtime, unit_test, connect).both, extent)
+    with (
+        runtime.lazy_connection(rehearsal=True) as connect,
+        trial(runtime, unit_test, connect) as tried,
+    ):
+        return fetch(connect(), tried.both, extent)
 
 
 def _whole_rows(compiled: Compiled, subject: Node) -> str:

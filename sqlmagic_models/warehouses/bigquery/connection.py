@@ -4,13 +4,20 @@ import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 import pyarrow as pa
 
 from sqlmagic_models.adapters.locks import process_lock
-from sqlmagic_models.adapters.warehouse import Capabilities, Connection, Estimate, Response
+from sqlmagic_models.adapters.warehouse import (
+    Capabilities,
+    Connection,
+    Estimate,
+    Response,
+    StatementOptions,
+)
 from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.core.relations import Column, Relation
 from sqlmagic_models.core.target import Target
@@ -56,8 +63,17 @@ class BigQueryConnection(Connection):
         self._queries = Queries(self._jobs, self._settings)
         self._catalog = Catalog(api, target.database, self._stop)
 
-    def configure(self, config: Mapping[str, Any]) -> None:
-        """A node's own settings for its jobs."""
+    @contextmanager
+    def using(self, **options: Any) -> Iterator[None]:
+        try:
+            with super().using(**options):
+                self._take_node_settings()
+                yield
+        finally:
+            self._take_node_settings()
+
+    def _take_node_settings(self) -> None:
+        config = self.options.node_config
         if not str(seconds := config.get(_TIMEOUT) or 0).isdecimal():
             raise SqlmagicError(f"`{_TIMEOUT}` is a whole number, not {seconds!r}.")
         own = {name: config.get(name) for name in ("reservation", "kms_key_name")}
@@ -193,13 +209,13 @@ class BigQueryConnection(Connection):
         """The name is absent in between, so no interrupt, time-out or setting cuts this short."""
         self._refuse_if_cancelled()
         self._refuse_in_rehearsal("drop")
-        never, labels = threading.Event(), job_labels(self.labels)
+        never, options = threading.Event(), replace(self.options, max_bytes=None)
         retries = max(self._settings.get("job_retries", 0), DEFAULT_RETRIES)
         limits = {"job_retries": retries, "job_retry_deadline_seconds": None, _TIMEOUT: None}
         jobs = Jobs(self._api, never, self.usage, self._settings | limits)
         with tolerating("notFound"):
             self._api.request("DELETE", self._catalog.table_path(relation), never)
-        Queries(jobs, self._settings).run(self.header, self._outgoing(statement), labels, None)
+        Queries(jobs, self._settings).run(self._outgoing(statement), options)
 
     def patch(self, relation: Relation, changes: Resource) -> None:
         self._change("PATCH", self._catalog.table_path(relation), changes)
@@ -240,7 +256,7 @@ class BigQueryConnection(Connection):
             "destinationTable": self._catalog.reference(destination),
             "writeDisposition": "WRITE_APPEND" if append else "WRITE_TRUNCATE",
         } | self._encryption
-        self._jobs.run({"copy": copy, "labels": job_labels(self.labels)})
+        self._jobs.run({"copy": copy, "labels": job_labels(self.options.labels)})
 
     def load(self, relation: Relation, rows: pa.Table) -> None:
         columns = [c for c in self.columns(relation) if isinstance(c, BigQueryColumn)]
@@ -259,7 +275,7 @@ class BigQueryConnection(Connection):
         """The table goes when the connection's session ends."""
         table, fields = BigQueryRelation(identifier=name), encoding.fields_for(rows)
         columns = ", ".join(f"{field.quoted} {field.data_type}" for field in fields)
-        self._queries.run("", f"create or replace temp table {table} ({columns})", {}, None)
+        self._queries.run(f"create or replace temp table {table} ({columns})", StatementOptions())
         self._load(table, fields, rows, "WRITE_APPEND")
         yield
 
@@ -281,7 +297,7 @@ class BigQueryConnection(Connection):
             load["destinationTable"] |= {"projectId": self._api.project, "datasetId": "_SESSION"}
             load |= self._queries.in_session
         if rows.num_rows or disposition != "WRITE_APPEND":
-            configuration = {"load": load, "labels": job_labels(self.labels)}
+            configuration = {"load": load, "labels": job_labels(self.options.labels)}
             self._jobs.run(configuration, encoding.json_lines(fields, rows))
 
     @property
@@ -313,13 +329,13 @@ class BigQueryConnection(Connection):
 
     def _run(self, sql: str) -> Job:
         self._refuse_if_cancelled()
-        if self.rehearsing and (word := lasting_change(self.header + sql)):
+        if self.rehearsing and (word := lasting_change("".join(self.options.header) + sql)):
             self._refuse_in_rehearsal(word)
-        return self._queries.run(self.header, sql, job_labels(self.labels), self.max_bytes)
+        return self._queries.run(sql, self.options)
 
     def _dry_run(self, query: str) -> Resource:
         self._refuse_if_cancelled()
-        return self._queries.dry_run(self._queries.with_header(self.header, query))
+        return self._queries.dry_run(self._queries.with_header(self.options.header, query))
 
     def _rows_of(self, job: Job) -> pa.Table:
         fields, count = fields_in(job.page), int(job.page.get("totalRows", 0))

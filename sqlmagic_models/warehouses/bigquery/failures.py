@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from sqlmagic_models.adapters.errors import MissingRelationError, TooComplexError
 from sqlmagic_models.core.errors import WarehouseError
 
 # The status says little: a rate limit is a 403, and a job's backend error a 400.
@@ -17,6 +18,7 @@ _PASSING = RATE_LIMITS | {
 }
 STALE = "conditionNotMet"
 _POSITION = re.compile(r" at \[(\d+):\d+\]")
+_UNQUALIFIED = re.compile(r'Table "?(.+?)"? must be qualified')
 _HINTS = {
     "bytesBilledLimitExceeded": "Read less, or raise `maximum_bytes_billed` in profiles.yml.",
 } | dict.fromkeys(RATE_LIMITS, "Try again later, or with fewer `threads`.")
@@ -39,14 +41,29 @@ class ServiceError(WarehouseError):
         reason = problem.get("reason", "")
         message = str(problem.get("message") or reason)
         positions = _POSITION.findall(message)
-        error = cls(
+        error = _error_class(message)(
             _POSITION.sub("", message),
             line=int(positions[-1]) if positions else None,
             hint=_SANDBOX_HINT if _NO_DML in message else _HINTS.get(reason, ""),
         )
         error.reason = reason
+        if isinstance(error, MissingRelationError) and (named := _UNQUALIFIED.search(message)):
+            error.name = named[1]
         return error
 
     @property
     def may_pass(self) -> bool:
         return self.reason in _PASSING
+
+
+class _MissingRelationError(ServiceError, MissingRelationError): ...
+
+
+class _TooComplexError(ServiceError, TooComplexError): ...
+
+
+def _error_class(message: str) -> type[ServiceError]:
+    if "Not found" in message or _UNQUALIFIED.search(message):
+        return _MissingRelationError
+    is_too_complex = "too complex" in message or "too many subqueries" in message
+    return _TooComplexError if is_too_complex else ServiceError

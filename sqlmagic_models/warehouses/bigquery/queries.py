@@ -1,17 +1,19 @@
 """Query jobs of one connection: their settings, their session, and what they may cost."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from sqlmagic_models.adapters.warehouse import TooCostlyError
+from sqlmagic_models.adapters.errors import TooComplexError, TooCostlyError
+from sqlmagic_models.adapters.warehouse import StatementOptions
 from sqlmagic_models.core.errors import SqlmagicError, WarehouseError
 from sqlmagic_models.core.sizes import size_text
 from sqlmagic_models.warehouses.bigquery.api import Resource
 from sqlmagic_models.warehouses.bigquery.catalog import fields_in
 from sqlmagic_models.warehouses.bigquery.failures import ServiceError
 from sqlmagic_models.warehouses.bigquery.jobs import Job, Jobs
+from sqlmagic_models.warehouses.bigquery.labels import job_labels
 from sqlmagic_models.warehouses.bigquery.scripts import can_dry_run, needs_session
 
 _MOST_CHARACTERS = 1024 * 1024
@@ -23,8 +25,8 @@ class Queries:
         self._jobs = jobs
         self._settings = settings
         self._session: str | None = None
-        # The session keeps what this header declared, and would refuse to declare it again.
-        self._header_in_session = ""
+        # The session keeps what these header statements declared, and refuses to declare it again.
+        self._declared: set[str] = set()
 
     @property
     def in_session(self) -> Resource:
@@ -32,8 +34,8 @@ class Queries:
         properties = [{"key": "session_id", "value": self._session}]
         return {"connectionProperties": properties} if self._session else {}
 
-    def with_header(self, header: str, sql: str) -> str:
-        return header.removeprefix(self._header_in_session) + sql
+    def with_header(self, header: Sequence[str], sql: str) -> str:
+        return "".join(each for each in header if each not in self._declared) + sql
 
     def dry_run(self, text: str) -> Resource:
         """A query whose result is cached would be said to process nothing."""
@@ -42,10 +44,10 @@ class Queries:
         with _blaming(text):
             return self._jobs.dry_run(self._configuration(text) | {"useQueryCache": False})
 
-    def run(self, header: str, sql: str, labels: Mapping[str, str], max_bytes: int | None) -> Job:
-        text = self.with_header(header, sql)
+    def run(self, sql: str, options: StatementOptions) -> Job:
+        text, labels = self.with_header(options.header, sql), job_labels(options.labels)
         query = self._configuration(text)
-        cap = self._cap_to_enforce(max_bytes, text) if max_bytes else None
+        cap = self._cap_to_enforce(options.max_bytes, text) if options.max_bytes else None
         if cap:
             query["maximumBytesBilled"] = str(cap)
         opens_session = not self._session and needs_session(sql)
@@ -53,7 +55,7 @@ class Queries:
             query["createSession"] = True
         try:
             with _blaming(text):
-                job = self._jobs.run({"query": query, "labels": dict(labels)})
+                job = self._jobs.run({"query": query, "labels": labels})
         except ServiceError as error:
             if not cap or error.reason != "bytesBilledLimitExceeded":
                 raise
@@ -64,7 +66,7 @@ class Queries:
                 self._jobs.refresh(job)
             self._session = job.statistics["sessionInfo"]["sessionId"]
         if self._session:
-            self._header_in_session = header or self._header_in_session
+            self._declared.update(options.header)
         return job
 
     def end_session(self) -> None:
@@ -104,7 +106,7 @@ def may_be_more(estimate: Resource) -> bool:
 @contextmanager
 def _blaming(text: str) -> Iterator[None]:
     if len(text) > _MOST_CHARACTERS:
-        raise WarehouseError(
+        raise TooComplexError(
             f"The SQL has {len(text):,} characters, and BigQuery takes {_MOST_CHARACTERS:,}.",
             hint="Build some of its parents, so that less of it is inlined.",
         )

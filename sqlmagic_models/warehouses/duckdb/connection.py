@@ -28,6 +28,7 @@ from sqlmagic_models.templating.budget import MAX_ROWS, check_rows
 from sqlmagic_models.warehouses.duckdb import catalog
 from sqlmagic_models.warehouses.duckdb.dialect import DUCKDB
 from sqlmagic_models.warehouses.duckdb.exporting import exportable
+from sqlmagic_models.warehouses.duckdb.failures import failure
 from sqlmagic_models.warehouses.duckdb.paths import anchored
 from sqlmagic_models.warehouses.duckdb.settings import kept_to_session
 
@@ -205,7 +206,7 @@ class DuckDBConnection(Connection):
         self._refuse_lasting_effects(sql)
         self._note_session_effects(sql)
         with self._explaining(sql):
-            sent = sql if self.shares_settings else kept_to_session(sql)
+            sent = sql if self.options.shares_settings else kept_to_session(sql)
             result = self._cursor.execute(self._anchored(sent))
             names = [column[0] for column in result.description]
             rows = result.fetchmany(MAX_ROWS + 1)
@@ -267,7 +268,7 @@ class DuckDBConnection(Connection):
                 self._cursor.interrupt()
 
     def _anchored(self, sql: str) -> str:
-        return anchored(sql, self._root, or_working_folder=self.reads_working_folder)
+        return anchored(sql, self._root, or_working_folder=self.options.reads_working_folder)
 
     @contextmanager
     def _explaining(self, sql: str) -> Iterator[None]:
@@ -281,7 +282,4 @@ class DuckDBConnection(Connection):
             self.cancel()  # On the main thread, DuckDB reports an interrupt so, and may run on.
             raise KeyboardInterrupt from None
         except (duckdb.Error, OSError) as error:  # Arrow reports a failed stream as an OSError
-            message, *quoted = re.split(r"\n+LINE (\d+):", self._redact(str(error)), maxsplit=1)
-            line = int(quoted[0]) if quoted else None
-            summary = "\n".join(filter(None, message.splitlines()[:4]))
-            raise WarehouseError(summary, sql=sql, line=line) from None
+            raise failure(self._redact(str(error)), sql) from None

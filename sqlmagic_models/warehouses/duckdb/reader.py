@@ -11,7 +11,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from multiprocessing.connection import Connection as Line
 from pathlib import Path
@@ -87,8 +87,8 @@ class Reader:
         except BaseException:  # its answer would be taken for that of the next question
             self.stop()
             raise
-        if isinstance(answer, Mapping):
-            raise WarehouseError("").changed(**answer)
+        if isinstance(answer, WarehouseError):
+            raise answer
         return answer
 
 
@@ -135,14 +135,16 @@ class ReadingConnection(DuckDBConnection):
 
     def _fetch(self, query: str) -> pa.Table:
         # A whole result is quicker to fetch here than to send from there.
-        table = self._answer(query, as_table=True) if self.max_rows is None else None
+        table = self._answer(query, as_table=True) if self.options.max_rows is None else None
         return super()._fetch(query) if table is None else table
 
     def _answer(self, sql: str, *, as_table: bool) -> Any:
         only_reads = sql_text.first_word(sql) in _READING_VERBS and not SESSION_STATE.search(sql)
         if self.is_open or not only_reads or self._turn.locked():
             return None
-        question = Question(sql, as_table, os.getcwd(), self.rehearsing, self.reads_working_folder)
+        question = Question(
+            sql, as_table, os.getcwd(), self.rehearsing, self.options.reads_working_folder
+        )
         with self._turn:
             try:
                 self._is_asking = True

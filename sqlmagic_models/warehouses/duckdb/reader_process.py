@@ -49,13 +49,15 @@ class _Loaded:
 
     def _run(self, question: Question) -> object:
         os.chdir(question.working_folder)
-        with self._warehouse.connection() as connection:
+        with (
+            self._warehouse.connection() as connection,
+            connection.using(reads_working_folder=question.reads_working_folder),
+        ):
             connection.rehearsing = question.rehearsing
-            connection.reads_working_folder = question.reads_working_folder
             try:
                 return (connection.fetch if question.as_table else connection.execute)(question.sql)
             except WarehouseError as error:
-                return None if "read-only" in error.message else vars(error)
+                return None if "read-only" in error.message else error
 
 
 def _version_of(file: BinaryIO) -> object:

@@ -43,8 +43,11 @@ def _copy(session: Session, query: str, fields: Sequence[Field]) -> list[pa.Chun
     with session.cursor(query, len(opening) + 1) as cursor:
         # The driver writes row by row; the buffer keeps that out of Python.
         buffer = io.BufferedWriter(parser, _BLOCK_BYTES)
-        cursor.copy_expert(f"{opening}{sql_text.enclosed(query)} to stdout (format csv)", buffer)
-        buffer.flush()
+        copy = f"{opening}{sql_text.enclosed(query)} to stdout (format csv)"
+        # Once the parser is closed, the buffer does not try a failed block again as it is freed.
+        with parser:
+            cursor.copy_expert(copy, buffer)
+            buffer.flush()
     return [
         pa.chunked_array(chunks, decoding.block_type(field.oid))
         for field, chunks in zip(fields, parser.columns, strict=True)

@@ -11,6 +11,12 @@ from typing import Any
 import psycopg2
 from psycopg2 import errorcodes, extensions
 
+from sqlmagic_models.adapters.errors import (
+    MissingRelationError,
+    NotInTransactionError,
+    TooComplexError,
+    UnclosedQuoteError,
+)
 from sqlmagic_models.adapters.warehouse import Response
 from sqlmagic_models.core.errors import SqlmagicError, UnreachableError, WarehouseError
 from sqlmagic_models.core.relations import literal, quote
@@ -29,6 +35,7 @@ FORGET = (
 _WATCH_CLIENT = "set client_connection_check_interval = '1s'; "
 _TRUSTED_IDLE_SECONDS = 1.0
 _IDENTIFIER = re.compile(r'[^\W\d][\w$]*|"([^"]|"")+"')
+_MISSING = re.compile(r'relation "(.+)" does not exist')
 _JSON_OIDS = (114, 3802)
 
 
@@ -37,6 +44,31 @@ class ServerError(WarehouseError):
 
     code: str | None = None
     detail = ""
+
+
+class _MissingRelationError(ServerError, MissingRelationError): ...
+
+
+class _UnclosedQuoteError(ServerError, UnclosedQuoteError): ...
+
+
+class _TooComplexError(ServerError, TooComplexError): ...
+
+
+class _NotInTransactionError(ServerError, NotInTransactionError): ...
+
+
+def _error_class(code: str | None, message: str) -> type[ServerError]:
+    match code:
+        case errorcodes.UNDEFINED_TABLE | errorcodes.INVALID_SCHEMA_NAME:
+            return _MissingRelationError
+        case errorcodes.SYNTAX_ERROR if "unterminated quoted" in message:
+            return _UnclosedQuoteError
+        case errorcodes.STATEMENT_TOO_COMPLEX:
+            return _TooComplexError
+        case errorcodes.ACTIVE_SQL_TRANSACTION:
+            return _NotInTransactionError
+    return ServerError
 
 
 class Session:
@@ -179,8 +211,11 @@ class Session:
             if position >= len(sql) and error.pgcode == errorcodes.SYNTAX_ERROR:
                 message = "syntax error at end of input"  # not at the bracket that we added
         text = "\n".join(filter(None, [message, report.message_detail, report.context]))
-        rejected = ServerError(text, sql=sql, line=line, hint=report.message_hint or "")
+        kind = _error_class(error.pgcode, message)
+        rejected = kind(text, sql=sql, line=line, hint=report.message_hint or "")
         rejected.code, rejected.detail = error.pgcode, report.message_detail or ""
+        if isinstance(rejected, MissingRelationError) and (named := _MISSING.match(message)):
+            rejected.name = named[1]
         return rejected
 
 

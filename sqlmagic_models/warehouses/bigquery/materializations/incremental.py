@@ -69,18 +69,16 @@ def _first_build(build: BigQueryBuild, strategy: str) -> BuildResult:
 def _latest_partition(build: BigQueryBuild, query: str) -> Iterator[None]:
     """Declares the variable `_dbt_max_partition`, if the model names it. It is read only once."""
     connection, partitioning = build.connection, build.layout.partitioning
-    header = connection.header
+    header = connection.options.header
     if partitioning and any(t[0].lower() == LATEST for t in sql_text.tokens(query, BIGQUERY)):
         column, kind = partitioning.column(), partitioning.data_type_for_partition()
         latest = f"select cast(max({column}) as {kind}) from {build.node.relation}"
         latest += f" where {column} is not null"
         value = build.run(latest).rows[0][0] if build.existing and build.existing.is_table else None
         given = "null" if value is None else BIGQUERY.literal(str(value))
-        connection.header = f"declare {LATEST} {kind} default cast({given} as {kind});\n{header}"
-    try:
+        header = (f"declare {LATEST} {kind} default cast({given} as {kind});\n", *header)
+    with connection.using(header=header):
         yield
-    finally:
-        connection.header = header
 
 
 @contextmanager
