@@ -1,4 +1,5 @@
 import datetime as dt
+import gc
 import math
 import uuid
 from decimal import Decimal
@@ -189,12 +190,14 @@ def test_rows_of_any_size_cross_the_blocks_whole(db):
         assert db.fetch("table frame").equals(rows)
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_an_error_midway_gives_no_partial_result(warehouse):
     with warehouse.connection() as db:
         with pytest.raises(WarehouseError, match="division by zero"):
             db.fetch("select n, 1 / (300000 - n) from generate_series(1, 300000) n")
         with pytest.raises(WarehouseError, match="later than any timestamp"):
             db.fetch("select timestamp '294276-01-01' from generate_series(1, 100000)")
+        gc.collect()  # The buffer of the failed fetch must go without an error of its own.
         assert db.fetch("select 1 as n").to_pylist() == [{"n": 1}]
 
 
