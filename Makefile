@@ -65,6 +65,7 @@ check: .venv/ready $(NODE_MODULES)/ready
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy sqlmagic_models/project.py  # project.pyi hides it from the line above
 	$(BIN)/lint-imports
 	$(NPM) run check
 

@@ -1,90 +1,91 @@
-"""The Python door."""
+"""The Python frontend. Editors read its signatures from project.pyi, which is made from it."""
 
 import logging
 import os
 from collections.abc import Callable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from sqlmagic_models.commands import VERBS
-from sqlmagic_models.commands.call import Frontend
 from sqlmagic_models.commands.dispatch import perform
-from sqlmagic_models.commands.grammar import Verb
-from sqlmagic_models.commands.outcomes import Opened, Outcome
-from sqlmagic_models.commands.progress import ProgressLines
+from sqlmagic_models.commands.signatures import describe_as, spell_out_options
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.events import Event, Message
+from sqlmagic_models.frontends.views.outcome_values import ViewRenderer, value_of
+from sqlmagic_models.frontends.views.progress_lines import ProgressLines
+from sqlmagic_models.services.outcomes import Opened, Outcome
+from sqlmagic_models.services.task import Frontend
 from sqlmagic_models.services.workspace import Workspace
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from sqlmagic_models.frontends.views.cards import Card
-
 _LEVELS = {"warn": logging.WARNING, "debug": logging.DEBUG}
 
 
-class _Method[Value]:
-    """A verb as a method. `--full-refresh` is `full_refresh=True`, and so on."""
+def _with_options_of[Method: Callable[..., Any]](*verbs: str) -> Callable[[Method], Method]:
+    """Spells out the `**options` of a method that takes the options of these verbs."""
+    return lambda method: spell_out_options(method, [VERBS[name] for name in verbs])
 
-    def __init__(self, name: str) -> None:
-        self._verb = VERBS[name]
 
-    def __get__(self, project: Project, owner: type | None = None) -> Callable[..., Value]:
-        def method(*args: Any, **options: Any) -> Any:
-            return project._perform(self._verb, args, options).value()
+def _verb(name: str, returns: str = "DataFrame") -> Callable[..., Any]:
+    """The method that calls a verb."""
 
-        method.__name__ = self._verb.name
-        method.__doc__ = f"{self.__doc__}\n\n{self._verb.help(self._verb.name)}"
-        return method
+    def method(self: Project, *args: Any, **options: Any) -> Any:
+        return value_of(self._perform(name, args, options))
+
+    return describe_as(method, VERBS[name], returns)
 
 
 class Project:
     """A dbt project. Every call sees its files as they are at that moment."""
 
-    run: _Method[DataFrame] = _Method("run")
-    build: _Method[DataFrame] = _Method("build")
-    test: _Method[DataFrame] = _Method("test")
-    seed: _Method[DataFrame] = _Method("seed")
-    snapshot: _Method[DataFrame] = _Method("snapshot")
-    source_freshness: _Method[DataFrame] = _Method("source freshness")
-    clone: _Method[DataFrame] = _Method("clone")
-    run_operation: _Method[Any] = _Method("run-operation")
-    docs_generate: _Method[None] = _Method("docs generate")
-    docs_serve: _Method[str | None] = _Method("docs serve")
-    docs: _Method[Card] = _Method("docs")
-    dag: _Method[Card] = _Method("dag")
-    deps: _Method[None] = _Method("deps")
-    retry: _Method[DataFrame] = _Method("retry")
-    results: _Method[DataFrame] = _Method("results")
-    show: _Method[DataFrame] = _Method("show")
-    ref: _Method[DataFrame] = _Method("ref")
-    source: _Method[DataFrame] = _Method("source")
-    failures: _Method[DataFrame] = _Method("failures")
-    ls: _Method[DataFrame] = _Method("ls")
-    compile: _Method[Any] = _Method("compile")
-    parse: _Method[None] = _Method("parse")
-    debug: _Method[None] = _Method("debug")
-    clean: _Method[None] = _Method("clean")
-    load: _Method[str] = _Method("load")
-    status: _Method[DataFrame] = _Method("status")
-    diff: _Method[DataFrame] = _Method("diff")
-    cost: _Method[DataFrame] = _Method("cost")
-    lineage: _Method[DataFrame] = _Method("lineage")
-    promote: _Method[DataFrame] = _Method("promote")
-    describe: _Method[DataFrame] = _Method("describe")
-    mv: _Method[None] = _Method("mv")
-    history: _Method[DataFrame] = _Method("history")
-    undo: _Method[None] = _Method("undo")
+    run = _verb("run")
+    build = _verb("build")
+    test = _verb("test")
+    seed = _verb("seed")
+    snapshot = _verb("snapshot")
+    source_freshness = _verb("source freshness")
+    clone = _verb("clone")
+    run_operation = _verb("run-operation", "Any")
+    docs_generate = _verb("docs generate", "None")
+    docs_serve = _verb("docs serve", "str | None")
+    docs = _verb("docs", "Card")
+    dag = _verb("dag", "Card")
+    deps = _verb("deps", "None")
+    retry = _verb("retry")
+    results = _verb("results")
+    show = _verb("show")
+    ref = _verb("ref")
+    source = _verb("source")
+    failures = _verb("failures")
+    ls = _verb("ls")
+    compile = _verb("compile", "Any")
+    parse = _verb("parse", "None")
+    debug = _verb("debug", "None")
+    clean = _verb("clean", "None")
+    load = _verb("load", "str")
+    status = _verb("status")
+    diff = _verb("diff")
+    cost = _verb("cost")
+    lineage = _verb("lineage")
+    promote = _verb("promote")
+    describe = _verb("describe")
+    mv = _verb("mv", "None")
+    history = _verb("history")
+    undo = _verb("undo", "None")
 
+    @_with_options_of("use")
     def __init__(
-        self, path: str | os.PathLike[str] | None = None, target: str | None = None, **options: Any
+        self, path: str | PathLike[str] | None = None, target: str | None = None, **options: Any
     ) -> None:
-        """Open the project at `path`, or the nearest. Also takes `profiles_dir` and `vars`."""
+        """Open the project at `path`, or the nearest."""
         self._open("use", path, options | {"target": target})
 
     @classmethod
-    def init(cls, path: str | os.PathLike[str], **options: Any) -> Self:
+    @_with_options_of("init")
+    def init(cls, path: str | PathLike[str], **options: Any) -> Self:
         """Make a project on DuckDB, unless one is there, and open it."""
         project = cls.__new__(cls)
         project._open("init", path, options)
@@ -100,6 +101,7 @@ class Project:
     def root(self) -> Path:
         return self._workspace.root
 
+    @_with_options_of("scratch", "query")
     def query(self, sql: str, frames: Mapping[str, DataFrame] | None = None, **options: Any) -> Any:
         """All rows of a scratch query, which may use dbt's Jinja and read `frames` by name.
 
@@ -107,16 +109,18 @@ class Project:
         """
         if "out" in options:
             options = {"limit": -1} | options | {"text": sql}
-            return self._perform(VERBS["scratch"], [], options, frames).value()
-        return self._perform(VERBS["query"], [sql], options, frames).value()
+            return value_of(self._perform("scratch", [], options, frames))
+        return value_of(self._perform("query", [sql], options, frames))
 
+    @_with_options_of("model")
     def model(self, name: str, sql: str, **options: Any) -> Any:
         """Check, save and preview a model, as `%%model` does."""
-        return self._perform(VERBS["model"], [name], options | {"text": sql}).value()
+        return value_of(self._perform("model", [name], options | {"text": sql}))
 
+    @_with_options_of("save")
     def save(self, kind: str, name: str, text: str, **options: Any) -> Any:
         """Check and save another kind of file, as `%%dbt KIND NAME` does."""
-        return self._perform(VERBS["save"], [kind, name], options | {"text": text}).value()
+        return value_of(self._perform("save", [kind, name], options | {"text": text}))
 
     def close(self) -> None:
         """Close the connections. A later call opens them again."""
@@ -132,25 +136,24 @@ class Project:
         target = self._workspace.defaults.get("target")
         return f"Project({os.path.relpath(self.root)!r}{f', target={target!r}' if target else ''})"
 
-    def _open(
-        self, verb: str, path: str | os.PathLike[str] | None, options: dict[str, Any]
-    ) -> None:
+    def _open(self, verb: str, path: str | PathLike[str] | None, options: dict[str, Any]) -> None:
         self._workspace = Workspace(None, {}, {})
-        opened = self._perform(VERBS[verb], [path and os.fspath(path)], options)
+        opened = self._perform(verb, [path and os.fspath(path)], options)
         assert isinstance(opened, Opened)
         self._workspace = Workspace(opened.root, opened.defaults, {})
 
     def _perform(
         self,
-        verb: Verb,
+        name: str,
         args: Any,
         options: Mapping[str, Any],
         frames: Mapping[str, Any] | None = None,
     ) -> Outcome:
+        verb = VERBS[name]
         try:
             if "project_dir" in options:
                 raise SqlmagicError("A Project has its own folder.", hint="Open another Project.")
-            frontend = Frontend(_logging_listener(), namespace=frames or {})
+            frontend = Frontend(_logging_listener(), ViewRenderer(), namespace=frames or {})
             outcome = perform(verb, verb.read_arguments(args, options), self._workspace, frontend)
         except SqlmagicError as error:
             raise error.with_traceback(None) from None

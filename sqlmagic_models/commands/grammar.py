@@ -1,17 +1,19 @@
 """A verb, and how words from a line or arguments from Python become its options."""
 
+import functools
 import inspect
+from annotationlib import Format, get_annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any
 
 import click
 
-from sqlmagic_models.commands.call import Call
 from sqlmagic_models.commands.options import COMMON, from_dotenv, implied
-from sqlmagic_models.commands.outcomes import Outcome
 from sqlmagic_models.core.environment import Environment
 from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.services.outcomes import Outcome
+from sqlmagic_models.services.task import Task
 
 _DEEPEST_LIST = 20
 
@@ -29,24 +31,35 @@ class HelpWantedError(SqlmagicError):
 @dataclass(frozen=True)
 class Verb:
     name: str
-    handler: Callable[[Call], Outcome]
-    parameters: tuple[click.Parameter, ...]
+    # It takes a `Task` and, unless the engine's options are all that it needs, a `request`.
+    service: Callable[..., Outcome]
+    own: Sequence[click.Parameter]
+    _: KW_ONLY
+    shared: Sequence[click.Parameter] = COMMON
+    # Its help, where the service's docstring will not do.
+    about: str = ""
     needs_project: bool = True
     # A cell verb gets the body of its cell as `text`, and so has no line form.
     takes_cell: bool = False
-    # It is quick but for opening the warehouse, which therefore starts at once.
-    previews: bool = False
+    # Open the warehouse in the background while this verb parses.
+    connects_early: bool = False
+
+    @functools.cached_property
+    def parameters(self) -> tuple[click.Parameter, ...]:
+        names = {parameter.name for parameter in self.own}
+        return (*self.own, *(each for each in self.shared if each.name not in names))
+
+    @property
+    def description(self) -> str:
+        return self.about or inspect.getdoc(self.service) or ""
 
     @property
     def summary(self) -> str:
-        return (inspect.getdoc(self.handler) or "").split("\n")[0]
+        return self.description.split("\n")[0]
 
     def _command(self) -> click.Command:
         return click.Command(
-            self.name,
-            params=list(self.parameters),
-            help=inspect.getdoc(self.handler),
-            add_help_option=False,
+            self.name, params=list(self.parameters), help=self.description, add_help_option=False
         )
 
     def help(self, program: str) -> str:
@@ -121,7 +134,7 @@ class Verb:
     ) -> dict[str, Any]:
         """Every option: as given, else as the project was opened, else from the environment."""
         context = click.Context(self._command())
-        options = {}
+        options: dict[str, Any] = {}
         for parameter in (each for each in self.parameters if each.expose_value):
             name = str(parameter.name)
             try:
@@ -139,7 +152,22 @@ class Verb:
             options[name] = None if type(value).__module__.startswith("click") else value
         if options.get("vars") and standing.get("vars"):
             options["vars"] = standing["vars"] | options["vars"]
+        if "selectors" in options:  # A selector may be given with or without --select.
+            options["select"] = [*options.pop("selectors"), *options["select"]]
         return options | implied(options)
+
+    def bound_service(self, values: Mapping[str, Any]) -> Callable[[Task], Outcome]:
+        """The service, with its request made from the settled options."""
+        annotations: dict[str, Any] = get_annotations(self.service, format=Format.FORWARDREF)
+        if "request" not in annotations:
+            return self.service
+        return functools.partial(self.service, request=from_values(annotations["request"], values))
+
+
+def from_values[Typed](kind: type[Typed], values: Mapping[str, Any]) -> Typed:
+    """Fills each field of a dataclass from the option of the same name, if that has a value."""
+    names = (field.name for field in fields(kind))  # type: ignore[arg-type]
+    return kind(**{name: values[name] for name in names if values.get(name) is not None})
 
 
 def with_values_attached(words: Sequence[str]) -> list[str]:
@@ -191,15 +219,3 @@ def _flattened(value: Any, depth: int = 0) -> Iterator[Any]:
             yield from _flattened(item, depth + 1)
     elif value is not None:
         yield value
-
-
-def verb(
-    name: str,
-    *parameters: click.Parameter,
-    common: Sequence[click.Parameter] = COMMON,
-    **traits: bool,
-) -> Callable[[Callable[[Call], Outcome]], Verb]:
-    """Declares a verb. The function's docstring is its help."""
-    own = {parameter.name for parameter in parameters}
-    shared = [parameter for parameter in common if parameter.name not in own]
-    return lambda handler: Verb(name, handler, (*parameters, *shared), **traits)

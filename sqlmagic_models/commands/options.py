@@ -1,18 +1,17 @@
 """Every option that more than one verb takes."""
 
-import copy
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import click
 
 from sqlmagic_models.core.environment import Environment
 from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.run_options import makes_warnings_errors
 from sqlmagic_models.core.sizes import parse_size
 from sqlmagic_models.core.yaml_text import MAX_DEPTH, load_yaml
-from sqlmagic_models.execution.rows import MAX_ROWS
+from sqlmagic_models.execution.rows import MAX_ROWS, PREVIEW_ROWS
 
 # With one of these as `--output`, standard output holds only the result.
 DATA_FORMATS = ("csv", "json")
@@ -80,30 +79,8 @@ class ResourceTypes(click.ParamType):  # type: ignore[type-arg]
 
 
 class WarnErrorOptions(YamlMapping):
-    """Whether they make every warning an error. We have none of dbt's deprecation warnings."""
-
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        names: dict[str, list[str]] = {"error": [], "warn": [], "silence": []}
-        for key, listed in super().convert(value, param, ctx).items():
-            if (key := {"include": "error", "exclude": "warn"}.get(key, key)) not in names:
-                self.fail(f"its keys are error, warn and silence, not '{key}'.", param, ctx)
-            names[key] += map(str, listed if isinstance(listed, list) else [listed])
-        is_all = bool({"all", "*"} & set(names["error"]))
-        for name in [*names["warn"], *names["silence"]] if is_all else names["error"]:
-            if "Deprecat" not in name:
-                raise SqlmagicError(
-                    f"--warn-error-options cannot single out {name}: warnings have no names here.",
-                    hint="Give --warn-error, which makes an error of each.",
-                )
-        return is_all
-
-
-def detached(value: Any) -> Any:
-    """A copy that a notebook's later edits do not reach, of all in it that can be copied."""
-    try:
-        return copy.deepcopy(value)
-    except TypeError:  # such as a connection among the vars
-        return {k: detached(v) for k, v in value.items()} if isinstance(value, dict) else value
+        return makes_warnings_errors(super().convert(value, param, ctx))
 
 
 def _variables(names: str | Sequence[str]) -> list[str]:
@@ -157,20 +134,21 @@ def implied(options: Mapping[str, Any]) -> dict[str, bool]:
     return {name: True for name, is_on in switches.items() if is_on}
 
 
-def from_project(options: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, bool]:
-    """The switches that `flags` in dbt_project.yml turns on, where the command says nothing."""
-    switches = {name: flags.get(name) for name in ("warn_error", "fail_fast")}
-    if listed := flags.get("warn_error_options"):
-        with suppress(SqlmagicError, click.UsageError):  # a project that names warnings still runs
-            is_all = WarnErrorOptions().convert(listed, None, None)
-            switches["warn_error"] = switches["warn_error"] or is_all
-    return {name: True for name, is_on in switches.items() if is_on and options.get(name) is None}
+def limit_option(default: int = PREVIEW_ROWS) -> click.Option:
+    return value(
+        "--limit",
+        type=int,
+        default=default,
+        show_default=True,
+        metavar="N",
+        help="How many rows to show; -1 for all.",
+    )
 
 
-PROJECT_DIR = value(
+_PROJECT_DIR = value(
     "--project-dir", type=Folder(), envvar="DBT_PROJECT_DIR", help="The project's folder."
 )
-# A project that is opened with these keeps them for its later commands.
+# `init` and `use` take only these. The project keeps all but --quiet for its later commands.
 OPENING = (
     value(
         "--target", "-t", envvar="DBT_TARGET", metavar="NAME", help="The profile's target to use."
@@ -183,15 +161,17 @@ OPENING = (
         help="The folder of profiles.yml.",
     ),
     value("--vars", type=YamlMapping(), help="Values for var(), such as '{start: 2024-01-01}'."),
-)
-QUIET = flag(
-    "--quiet/--no-quiet", "-q", envvar="DBT_QUIET", help="Show only results, errors and print()."
+    flag(
+        "--quiet/--no-quiet",
+        "-q",
+        envvar="DBT_QUIET",
+        help="Show only results, errors and print().",
+    ),
 )
 COMMON = (
     *OPENING,
-    PROJECT_DIR,
+    _PROJECT_DIR,
     value("--target-path", envvar="DBT_TARGET_PATH", metavar="FOLDER", help="Where artifacts go."),
-    QUIET,
     value(
         "--output",
         type=click.Choice(["text", *DATA_FORMATS]),
@@ -331,8 +311,11 @@ RESOURCE_TYPES = (
     ),
 )
 NO_RAISE = flag("--no-raise", help="Return the results even if a node failed.")
+THREADS = value(
+    "--threads", type=click.IntRange(1), metavar="N", help="How many nodes run at once."
+)
 RUNNING = (
-    value("--threads", type=click.IntRange(1), metavar="N", help="How many nodes run at once."),
+    THREADS,
     flag(
         "--fail-fast/--no-fail-fast",
         "-x",
@@ -370,13 +353,17 @@ EVENT_TIMES = tuple(
     )
     for edge in ("start", "end")
 )
-ROWS = (
-    value(
-        "--max-rows",
-        type=click.IntRange(0),
-        default=MAX_ROWS,
-        show_default=True,
-        metavar="N",
-        help="Refuse a larger result; 0 allows any.",
-    ),
+MAX_ROWS_OPTION = value(
+    "--max-rows",
+    type=click.IntRange(0),
+    default=MAX_ROWS,
+    show_default=True,
+    metavar="N",
+    help="Refuse a larger result; 0 allows any.",
+)
+CHANGED = flag("--changed", help="Only what is unbuilt, edited or out of date; see `status`.")
+OVERWRITE = value(
+    "--overwrite",
+    metavar="HASH",
+    help="Go ahead once, where the file would be kept. The output gives the hash.",
 )

@@ -1,4 +1,4 @@
-"""The shell door: `sqlmagic VERB ...`, with dbt's exit codes."""
+"""The shell frontend: `sqlmagic VERB ...`, with dbt's exit codes."""
 
 import json
 import os
@@ -11,14 +11,15 @@ from typing import Any
 
 import click
 
-from sqlmagic_models.commands.call import Frontend
 from sqlmagic_models.commands.dispatch import perform, read_line
 from sqlmagic_models.commands.grammar import HelpWantedError
 from sqlmagic_models.commands.options import DATA_FORMATS
-from sqlmagic_models.commands.progress import ProgressLines
 from sqlmagic_models.core.environment import Environment
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.events import Event, Listener, Message, NodeFinished, masked
+from sqlmagic_models.frontends.views.outcome_values import ViewRenderer, data_of, text_of
+from sqlmagic_models.frontends.views.progress_lines import ProgressLines
+from sqlmagic_models.services.task import Frontend
 from sqlmagic_models.services.workspace import Workspace, find_root
 
 # These print data, so what they say about it must stay out of a pipe.
@@ -67,8 +68,8 @@ def _run(words: Sequence[str]) -> None:
                 event = Message(_for_shell(event.text), event.level)
             progress(event)
 
-        outcome = perform(verb, given, workspace, Frontend(listen, is_shell=True))
-    if text := outcome.data(options["output"]) if is_data else outcome.text():
+        outcome = perform(verb, given, workspace, Frontend(listen, ViewRenderer(), is_shell=True))
+    if text := data_of(outcome, options["output"]) if is_data else text_of(outcome):
         click.echo(text, color=True)  # or click would strip escape codes from the data
     if outcome.error:
         raise outcome.error

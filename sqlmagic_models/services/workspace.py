@@ -1,5 +1,6 @@
 """What lasts between the commands on one project: its cache, its connections, its last results."""
 
+import copy
 import os
 import threading
 import time
@@ -50,6 +51,14 @@ def find_root(path: str | os.PathLike[str] | None) -> Path | None:
     return folder
 
 
+def detached(value: Any) -> Any:
+    """A copy that a notebook's later edits do not reach, of all in it that can be copied."""
+    try:
+        return copy.deepcopy(value)
+    except TypeError:  # such as a connection among the vars
+        return {k: detached(v) for k, v in value.items()} if isinstance(value, dict) else value
+
+
 class Workspace:
     def __init__(
         self,
@@ -59,7 +68,7 @@ class Workspace:
         queries: Queries | None = None,
     ) -> None:
         """With no `root` there is no project, only an in-memory DuckDB for scratch queries."""
-        self.has_project = root is not None
+        self.project_root, self.has_project = root, root is not None
         self.inputs = Inputs(root or Path.cwd(), None if root else _NO_PROJECT)
         # Options that hold for every command, unless it gives its own.
         self.defaults = dict(defaults)

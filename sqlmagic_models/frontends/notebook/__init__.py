@@ -1,1 +1,1 @@
-"""The notebook door."""
+"""The notebook frontend."""

@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from sqlmagic_models.commands import VERBS
-from sqlmagic_models.commands.call import Frontend
 from sqlmagic_models.commands.dispatch import perform, read_line
 from sqlmagic_models.commands.grammar import HelpWantedError, Verb
-from sqlmagic_models.commands.outcomes import Loaded, Opened, Outcome, Rows
 from sqlmagic_models.core.errors import Place, SqlmagicError, suggest
 from sqlmagic_models.core.events import masked
 from sqlmagic_models.core.memo import same
@@ -22,10 +20,13 @@ from sqlmagic_models.frontends.notebook.magic_line import split_line, without_se
 from sqlmagic_models.frontends.notebook.open_widgets import OpenWidgets
 from sqlmagic_models.frontends.notebook.outputs import output_for
 from sqlmagic_models.frontends.notebook.value_use import ValueUse
+from sqlmagic_models.frontends.views.outcome_values import ViewRenderer, value_of
 from sqlmagic_models.project import Project
 from sqlmagic_models.services.authoring.author import Seen
 from sqlmagic_models.services.authoring.destinations import KINDS
 from sqlmagic_models.services.authoring.named_queries import Queries
+from sqlmagic_models.services.outcomes import Loaded, Opened, Outcome, Rows
+from sqlmagic_models.services.task import Frontend
 from sqlmagic_models.services.workspace import Workspace, find_root
 
 
@@ -81,7 +82,10 @@ class NotebookSession:
         workspace = self._workspace_for(verb, given)
         output = output_for(self._screen, verb, given, workspace)
         frontend = Frontend(
-            output, waits_for_artifacts=False, namespace=variables or self._shell.user_ns
+            output,
+            ViewRenderer(),
+            waits_for_artifacts=False,
+            namespace=variables or self._shell.user_ns,
         )
         try:
             outcome = perform(verb, given, workspace, frontend)
@@ -106,7 +110,7 @@ class NotebookSession:
                 return None
             case Rows(whole=whole) if whole is not None:
                 self._shell.user_ns[given["out"]] = to_frame(whole)
-        return outcome.value()
+        return value_of(outcome)
 
     def _cell_is_only_a_load(self) -> bool:
         """Otherwise the file goes into a new cell, so that the other lines stay."""

@@ -5,11 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from IPython.display import DisplayHandle, display
 
-from sqlmagic_models.commands.docs import Page, Served
 from sqlmagic_models.commands.grammar import Verb
-from sqlmagic_models.commands.graphs import Drawn
-from sqlmagic_models.commands.outcomes import Code, Listing, Outcome, Plan, Report, Rows
-from sqlmagic_models.commands.progress import ProgressLines
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.events import Event, Message, NodeFinished, masked
 from sqlmagic_models.core.wording import counted
@@ -19,9 +15,21 @@ from sqlmagic_models.frontends.notebook.value_use import ValueUse
 from sqlmagic_models.frontends.views import cards
 from sqlmagic_models.frontends.views.graphs import Graph
 from sqlmagic_models.frontends.views.messages import has_diff
+from sqlmagic_models.frontends.views.progress_lines import ProgressLines
 from sqlmagic_models.frontends.views.run_progress import RunProgress
 from sqlmagic_models.frontends.views.runs import has_rows
 from sqlmagic_models.frontends.views.tables import Table
+from sqlmagic_models.services.outcomes import (
+    Code,
+    Listing,
+    Outcome,
+    Page,
+    Plan,
+    ProjectGraph,
+    Report,
+    Rows,
+    Served,
+)
 from sqlmagic_models.services.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -30,7 +38,7 @@ if TYPE_CHECKING:
 # These only tell what they are doing, which must not wait until they have done it.
 _NARRATED = ("deps", "debug", "run-operation")
 # What a command is run to see: those that show themselves, and those that go in its card.
-_PICTURES = (Drawn, Page, Plan)
+_PICTURES = (ProjectGraph, Page, Plan)
 _DATA = (Rows, Listing, Code)
 
 
@@ -103,7 +111,7 @@ class CardOutput:
         else:
             for note in run_progress.notes:
                 print(note)
-        if isinstance(outcome, Drawn) and (manager := self._screen.widget_manager):
+        if isinstance(outcome, ProjectGraph) and (manager := self._screen.widget_manager):
             value = manager.dag_widget(self._workspace, self._given, outcome)
         if value_use is ValueUse.DROPPED and isinstance(outcome, _PICTURES):
             display(value)
@@ -147,8 +155,8 @@ def _parts(outcome: Outcome, value: Any) -> Iterator[cards.CardSection]:
             yield cards.table_part(Table.of_rows(table, value))
             yield from [cards.compiled_part(masked(sql))] if sql else ()
             yield from [cards.outdated_part(outdated)] if outdated else ()
-        case Listing(columns, records):
-            yield cards.table_part(Table.of_records(columns, records))
+        case Listing(columns):
+            yield cards.table_part(Table.of_records(columns, outcome.records))
         case Code(code):
             yield cards.code_part(masked(code))
 

@@ -14,12 +14,12 @@ from IPython.display import DisplayHandle, display
 from ipywidgets import Widget, widget_serialization
 from traitlets import Bool, Instance, Unicode
 
-from sqlmagic_models.commands.graphs import Drawn
 from sqlmagic_models.frontends.notebook.widget_requests import Requests
 from sqlmagic_models.frontends.views import assets, cards
-from sqlmagic_models.frontends.views.graphs import Graph
+from sqlmagic_models.frontends.views.graphs import Drawn, Graph
 from sqlmagic_models.frontends.views.node_states import Badge
 from sqlmagic_models.frontends.views.run_progress import RunProgress
+from sqlmagic_models.services.outcomes import ProjectGraph
 from sqlmagic_models.services.workspace import Workspace
 
 # Older ones are closed, which leaves their still copies.
@@ -56,9 +56,11 @@ class WidgetManager:
         widget.show(place)
         return widget
 
-    def dag_widget(self, workspace: Workspace, given: Mapping[str, Any], drawn: Drawn) -> DagWidget:
-        widget = DagWidget(self, workspace, given, drawn.target.name)
-        widget.redraw(drawn)
+    def dag_widget(
+        self, workspace: Workspace, given: Mapping[str, Any], found: ProjectGraph
+    ) -> DagWidget:
+        widget = DagWidget(self, workspace, given, found.target.name)
+        widget.redraw(found)
         return widget
 
     def register(self, widget: LiveWidget) -> None:
@@ -167,10 +169,10 @@ class DagWidget(LiveWidget):
     selector = Unicode().tag(sync=True)
     target = Unicode().tag(sync=True)
 
-    def redraw(self, drawn: Drawn) -> None:
-        self._drawn = drawn
+    def redraw(self, found: ProjectGraph) -> None:
+        self._drawn = drawn = Drawn.of(found)
         with self.hold_sync():
-            self.selector, self.target = drawn.selector, str(drawn.target)
+            self.selector, self.target = drawn.selector, drawn.target
             self._draw(drawn.graph, drawn.marks)
 
     def follow(self, run_progress: RunProgress, marks: Mapping[str, Badge]) -> None:
@@ -188,10 +190,10 @@ class DagWidget(LiveWidget):
     def _ipython_display_(self) -> None:
         if self.comm:
             self.show()
-        display(self._drawn.value().bundle(self.key), raw=True)
+        display(cards.graph_card(self._drawn).bundle(self.key), raw=True)
 
     def __repr__(self) -> str:
-        return repr(self._drawn.value())
+        return repr(cards.graph_card(self._drawn))
 
 
 def _json(value: object) -> str:

@@ -9,7 +9,7 @@ from sqlmagic_models.core.wording import counted
 from sqlmagic_models.frontends.views import runs
 from sqlmagic_models.frontends.views.assets import styles
 from sqlmagic_models.frontends.views.graph_image import graph_image
-from sqlmagic_models.frontends.views.graphs import Graph
+from sqlmagic_models.frontends.views.graphs import Drawn, Graph
 from sqlmagic_models.frontends.views.highlighting import highlighted
 from sqlmagic_models.frontends.views.markup import folded, html, joined
 from sqlmagic_models.frontends.views.messages import latest, notes_html, prose
@@ -83,10 +83,11 @@ def progress(
     return runs.heading(run_progress, marks), joined(notes_html(run_progress.notes), lines, below)
 
 
-def graph_card(title: str, where: str, graph: Graph, marks: Mapping[str, Badge]) -> Card:
+def graph_card(drawn: Drawn) -> Card:
+    title, graph, marks = f"dag {drawn.selector}".strip(), drawn.graph, drawn.marks
     lines = graph.lines(marks)
     more = [f"... and {len(lines) - _LINES_SHOWN:,} more."] * (len(lines) > _LINES_SHOWN)
-    size = f"{counted(len(graph.nodes), 'node')} · {where}"
+    size = f"{counted(len(graph.nodes), 'node')} · {drawn.target}"
     return Card(
         "\n".join([f"{title}: {size}", *lines[:_LINES_SHOWN], *more]),
         head=html(

@@ -6,21 +6,27 @@ from markupsafe import Markup
 
 from sqlmagic_models.core.nodes import Node
 from sqlmagic_models.frontends.views.cards import Card
-from sqlmagic_models.frontends.views.docs_pages import Built, Pages, title
+from sqlmagic_models.frontends.views.docs_pages import Pages, title
 from sqlmagic_models.frontends.views.graph_image import graph_image
 from sqlmagic_models.frontends.views.graphs import Graph, name_of
 from sqlmagic_models.frontends.views.markup import html, joined
 from sqlmagic_models.frontends.views.node_states import kind_of
-from sqlmagic_models.parsing.inputs import Inputs
+from sqlmagic_models.services.outcomes import Page
 from sqlmagic_models.templating.macro import Macro
 
 _SHEETS = ("kinds", "code", "run", "page")
 
 
-def node_card(pages: Pages, node: Node, built: Built, compiled: str | None, target: str) -> Card:
+def page_card(page: Page) -> Card:
+    subject = page.subject
+    return _node_card(page, subject) if isinstance(subject, Node) else _macro_card(page, subject)
+
+
+def _node_card(page: Page, node: Node) -> Card:
+    pages, built, target = Pages.around(page), page.columns, str(page.target)
     near = [*pages.parents(node), node, *pages.children(node.unique_id)]
     graph = Graph.of(pages.manifest, dict.fromkeys(each.unique_id for each in near))
-    sections = pages.sections(node, built, compiled)
+    sections = pages.sections(node, built, page.compiled_sql)
     text = [
         f"{node.label} ({kind_of(node)}, {node.file}), on {target}",
         str(node.properties.get("description") or "No description."),
@@ -36,8 +42,9 @@ def node_card(pages: Pages, node: Node, built: Built, compiled: str | None, targ
     return Card(pages.redact("\n".join(text)), head, _body(sections), picture, _SHEETS)
 
 
-def macro_card(pages: Pages, inputs: Inputs, macro: Macro) -> Card:
-    sections = pages.macro(inputs, macro)
+def _macro_card(page: Page, macro: Macro) -> Card:
+    pages = Pages.around(page)
+    sections = pages.macro(macro, page.properties)
     text = f"{macro.name} (macro, {macro.file})\n{sections['About'].striptags()}\n{macro.text}"
     head = html(t'<div class="top">{title(macro.name, "macro", macro.file)}</div>')
     return Card(pages.redact(text), head, _body(sections), sheets=_SHEETS)

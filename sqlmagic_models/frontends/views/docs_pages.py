@@ -1,20 +1,18 @@
 """The documentation of a node or a macro, for the graph's panel, `docs NAME` and the site."""
 
-import contextlib
 import functools
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
 from sqlmagic_models.core.environment import environment_secrets
-from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.events import Redactor
 from sqlmagic_models.core.nodes import EXPOSURE, REFERABLE, SOURCE, TEST, UNIT_TEST, Manifest, Node
 from sqlmagic_models.core.results import FAIL, WARN
-from sqlmagic_models.frontends.views.graphs import name_of, tests_by_subject
+from sqlmagic_models.frontends.views.graphs import name_of
 from sqlmagic_models.frontends.views.highlighting import Language, for_the_site, highlighted
 from sqlmagic_models.frontends.views.markup import folded, html, joined, rewritten, spaced
 from sqlmagic_models.frontends.views.messages import prose
@@ -30,8 +28,8 @@ from sqlmagic_models.frontends.views.node_states import (
     state_of,
 )
 from sqlmagic_models.frontends.views.runs import error_html, failing_test
-from sqlmagic_models.parsing.inputs import Inputs
-from sqlmagic_models.parsing.properties import entries_named, rendered_entry
+from sqlmagic_models.services.outcomes import BuiltColumns, Page
+from sqlmagic_models.services.project_graph import tests_by_subject
 from sqlmagic_models.state.last_results import LastResult
 from sqlmagic_models.templating.macro import Macro
 
@@ -42,9 +40,6 @@ if TYPE_CHECKING:
 _CONFIGS = ("unique_key", "incremental_strategy", "strategy", "partition_by", "cluster_by", "group")
 _PROPERTIES = ("loader", "type", "maturity", "owner")
 _MOST_LINKS = 60
-
-# The `name`, `type` and maybe `comment` of each column that a relation has in the warehouse.
-Built = Collection[Mapping[str, Any]]
 
 
 @functools.cache
@@ -71,6 +66,10 @@ class Pages:
     last_results: Mapping[str, LastResult] | None = None
     # The target, if the command named it.
     named_target: str = ""
+
+    @classmethod
+    def around(cls, page: Page) -> Pages:
+        return cls(page.manifest, page.last_results, page.named_target)
 
     def __post_init__(self) -> None:
         self.redact = Redactor(environment_secrets())
@@ -101,7 +100,7 @@ class Pages:
         """The nodes, other than tests, that read this node or call this macro."""
         return self._children.get(key, [])
 
-    def sections(self, node: Node, built: Built, compiled: str | None) -> dict[str, Markup]:
+    def sections(self, node: Node, built: BuiltColumns, compiled: str | None) -> dict[str, Markup]:
         sections = {"About": self.about(node)}
         if node.resource_type in (*REFERABLE, SOURCE):
             sections |= {"Columns": self.columns(node, built), "Tests": self.tests(node)}
@@ -131,7 +130,7 @@ class Pages:
             _definitions(facts),
         )
 
-    def listed_columns(self, node: Node, built: Built) -> Iterator[tuple[str, str, str]]:
+    def listed_columns(self, node: Node, built: BuiltColumns) -> Iterator[tuple[str, str, str]]:
         """The name, type and description of those in the warehouse, then of others in YAML."""
         described = {str(column["name"]).lower(): column for column in node.columns}
         for held in built:
@@ -142,7 +141,7 @@ class Pages:
             kind = "not in the table" if built else written.get("data_type") or ""
             yield str(written["name"]), str(kind).lower(), str(written.get("description") or "")
 
-    def columns(self, node: Node, built: Built) -> Markup:
+    def columns(self, node: Node, built: BuiltColumns) -> Markup:
         rows = []
         for name, kind, description in self.listed_columns(node, built):
             tests = (
@@ -175,8 +174,7 @@ class Pages:
             return source
         return joined(source, folded("Compiled SQL", self._highlighted(compiled, "sql")))
 
-    def macro(self, inputs: Inputs, macro: Macro) -> dict[str, Markup]:
-        properties = macro_properties(inputs, macro)
+    def macro(self, macro: Macro, properties: Mapping[str, Any]) -> dict[str, Markup]:
         arguments = {
             str(each.get("name")): joined(
                 t"<small>{each.get('type')}</small>", self.markdown(each.get("description"))
@@ -225,13 +223,6 @@ class Pages:
                 t'<div class="why">{more}</div></details>'
             )
         return html(t'<div class="line">{line}</div>')
-
-
-def macro_properties(inputs: Inputs, macro: Macro) -> Mapping[str, Any]:
-    with contextlib.suppress(SqlmagicError):  # a macro works whatever its YAML holds
-        for entry in entries_named(inputs, macro.package, "macros", macro.name):
-            return rendered_entry(inputs, entry)
-    return {}
 
 
 def _last_run(verdict: LastResult) -> Markup:

@@ -14,19 +14,24 @@ from markupsafe import Markup
 from sqlmagic_models.core.nodes import ANALYSIS, Node
 from sqlmagic_models.core.wording import counted
 from sqlmagic_models.frontends.views.assets import script, styles
-from sqlmagic_models.frontends.views.docs_pages import Built, Pages, macro_properties
-from sqlmagic_models.frontends.views.graphs import DRAWN_KINDS, Graph, folder_of, name_of
+from sqlmagic_models.frontends.views.docs_pages import Pages
+from sqlmagic_models.frontends.views.graphs import Graph, folder_of, name_of
 from sqlmagic_models.frontends.views.markup import html
 from sqlmagic_models.frontends.views.node_states import UNRUN, Badge, icon_of, kind_of
 from sqlmagic_models.parsing.docs_blocks import Doc, package_docs
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.macros import all_macros
 from sqlmagic_models.parsing.manifest import manifest
+from sqlmagic_models.services.docs import macro_properties
+from sqlmagic_models.services.outcomes import BuiltColumns
+from sqlmagic_models.services.project_graph import DRAWN_KINDS
 
 _SHEETS = ("theme", "kinds", "card", "code", "run", "page", "controls", "graph", "site")
 
 
-def site(inputs: Inputs, compiled: Mapping[str, str | None], columns: Mapping[str, Built]) -> str:
+def site(
+    inputs: Inputs, compiled: Mapping[str, str | None], columns: Mapping[str, BuiltColumns]
+) -> str:
     """`compiled` and `columns` are by unique id."""
     project = manifest(inputs)
     pages = Pages(project)
@@ -41,7 +46,10 @@ def site(inputs: Inputs, compiled: Mapping[str, str | None], columns: Mapping[st
         if _is_shown(properties) and _is_shown(properties.get("config")):
             listed.append(
                 _page(macro.unique_id, macro.name, "macro", macro.file, properties)
-                | {"folder": posixpath.dirname(macro.file), "sections": pages.macro(inputs, macro)}
+                | {
+                    "folder": posixpath.dirname(macro.file),
+                    "sections": pages.macro(macro, properties),
+                }
             )
     for page in listed:
         page["description"] = pages.redact(page["description"])
@@ -78,7 +86,10 @@ def _page(key: str, name: str, kind: str, path: str, written: Mapping[str, Any])
 
 
 def _node_page(
-    pages: Pages, node: Node, columns: Mapping[str, Built], compiled: Mapping[str, str | None]
+    pages: Pages,
+    node: Node,
+    columns: Mapping[str, BuiltColumns],
+    compiled: Mapping[str, str | None],
 ) -> dict[str, Any]:
     key = node.unique_id
     built = columns.get(key, ())

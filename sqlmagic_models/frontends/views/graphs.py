@@ -5,32 +5,25 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlmagic_models.core.nodes import EXPOSURE, REFERABLE, SOURCE, TEST, UNIT_TEST, Manifest, Node
+from sqlmagic_models.core.nodes import EXPOSURE, REFERABLE, SOURCE, Manifest, Node
 from sqlmagic_models.core.wording import counted
 from sqlmagic_models.frontends.views.node_states import (
     DONE,
     FAILED,
     ICONS,
+    STALE,
     STATES,
     UNRUN,
     WARNED,
     Badge,
     icon_of,
     kind_of,
+    mark_of,
 )
+from sqlmagic_models.services.outcomes import ProjectGraph
+from sqlmagic_models.services.project_graph import DRAWN_KINDS, tests_by_subject
 
-DRAWN_KINDS = (*REFERABLE, SOURCE, EXPOSURE)
 _NO_MARK = Badge("")
-
-
-def tests_by_subject(manifest: Manifest) -> dict[str, list[Node]]:
-    """A generic test belongs to the node that it is written under; any other, to all it reads."""
-    tests: dict[str, list[Node]] = {}
-    for key, node in manifest.nodes.items():
-        if node.resource_type in (TEST, UNIT_TEST):
-            for subject in [node.test.attached_to] if node.test else manifest.parents[key]:
-                tests.setdefault(subject, []).append(node)
-    return tests
 
 
 def name_of(node: Node) -> str:
@@ -107,6 +100,38 @@ class Graph:
             reads = ", ".join(self.nodes[parent].label for parent in parents)
             lines.append(f"{node.label} ({facts}){' <- ' if reads else ''}{reads}")
         return lines
+
+
+@dataclass
+class Drawn:
+    """What `dag` shows: a graph, with a badge for each node and test."""
+
+    graph: Graph
+    marks: Mapping[str, Badge]
+    target: str
+    selector: str
+
+    @classmethod
+    def of(cls, found: ProjectGraph) -> Drawn:
+        graph = Graph.of(found.manifest, found.chosen)
+        return cls(graph, _marks(found, graph), str(found.target), found.selector)
+
+
+def _marks(found: ProjectGraph, graph: Graph) -> dict[str, Badge]:
+    last = {key: mark_of(each.status, each.seconds) for key, each in found.last_results.items()}
+    unrun = Badge(UNRUN, STATES[UNRUN][1])
+    marks = {test: last.get(test, unrun) for tests in graph.tests for test in tests}
+    for node in graph.nodes:
+        key, mark = node.unique_id, last.get(node.unique_id)
+        if node.resource_type in REFERABLE and node.has_relation:
+            is_built = key in found.built
+            mark = mark or (Badge(DONE, "built") if is_built else unrun)
+            if is_built and key in found.stale and mark.state != FAILED:
+                mark = Badge(STALE, STATES[STALE][1])
+        elif node.resource_type != SOURCE:  # never built, so an old failure would never clear
+            mark = None
+        marks |= {key: mark} if mark else {}
+    return marks | dict.fromkeys(found.broken, Badge(FAILED, "broken"))
 
 
 def _of_tests(tests: list[str], marks: Mapping[str, Badge]) -> Badge:

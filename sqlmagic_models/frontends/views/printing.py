@@ -7,7 +7,6 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from sqlmagic_models.core.errors import SqlmagicError
-from sqlmagic_models.data.frames import to_frame
 from sqlmagic_models.frontends.views.tables import values_of
 
 if TYPE_CHECKING:
@@ -15,13 +14,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-def printed(table: pa.Table, format: str) -> str:
-    """`format` is text, csv or json."""
-    return printed_frame(to_frame(table), format, table)
-
-
 def printed_frame(frame: pd.DataFrame, format: str, table: pa.Table | None = None) -> str:
-    """Only the `table` that the frame was made from still tells a NaN from a NULL."""
+    """`format` is text, csv or json. Only the frame's `table` still tells a NaN from a NULL."""
     import pandas as pd
 
     frame = frame.copy(deep=False)

@@ -3,7 +3,7 @@
 import pytest
 
 from sqlmagic_models import Project, SqlmagicError
-from sqlmagic_models.commands import cells
+from sqlmagic_models.services import save
 
 SNAPSHOT = """\
 {% snapshot history %}
@@ -135,9 +135,9 @@ def test_a_link_is_written_through_but_not_out_of_the_project(duck, tmp_path):
 
 def test_an_edit_made_while_the_sql_is_checked_is_kept(duck, monkeypatch):
     duck.project.model("m", "select 1")
-    check = cells.checked_node
+    check = save.checked_node
     monkeypatch.setattr(
-        cells, "checked_node", lambda *given: duck.models(m="select 2") or check(*given)
+        save, "checked_node", lambda *given: duck.models(m="select 2") or check(*given)
     )
     with pytest.raises(SqlmagicError, match="changed elsewhere"):
         duck.project.model("m", "select 3")

@@ -83,7 +83,9 @@ def sweep(site, command):
 @pytest.fixture(autouse=True)
 def _debug_on_main_thread(monkeypatch):
     """It then stands for the verbs that ask the warehouse something short with no worker."""
-    monkeypatch.setattr("sqlmagic_models.commands.projects.interruptibly", lambda _, work: work())
+    monkeypatch.setattr(
+        "sqlmagic_models.services.project_setup.interruptibly", lambda _, work: work()
+    )
 
 
 @pytest.mark.parametrize("words", [["show", "a"], ["debug"]], ids=["on a worker", "on this thread"])

@@ -1,33 +1,12 @@
-"""The cells: a scratch query, and those that are checked, previewed and saved as files."""
+"""The service behind the cells that are checked, previewed and saved as files."""
 
 import contextlib
 import functools
-import keyword
 import posixpath
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-import click
-
-from sqlmagic_models.commands.call import Call
-from sqlmagic_models.commands.cell_runs import build_saved, text_to_save, try_out
-from sqlmagic_models.commands.grammar import verb
-from sqlmagic_models.commands.guarding import (
-    OVERWRITE,
-    entry_guard,
-    file_guard,
-    new_batch,
-    own_entry,
-)
-from sqlmagic_models.commands.options import FULL_REFRESH, NO_RAISE, ROWS, argument, flag, value
-from sqlmagic_models.commands.outcomes import Outcome
-from sqlmagic_models.commands.previews import (
-    limit_option,
-    scratch_query,
-    shown,
-)
-from sqlmagic_models.commands.reading import WRITE
 from sqlmagic_models.core.errors import Place, SqlmagicError
 from sqlmagic_models.core.nodes import ANALYSIS, CELL, MODEL
 from sqlmagic_models.core.text_files import decode
@@ -37,7 +16,6 @@ from sqlmagic_models.parsing.properties import entries_named
 from sqlmagic_models.services.authoring.batches import Batch
 from sqlmagic_models.services.authoring.checks import check_entry, checked_node
 from sqlmagic_models.services.authoring.destinations import (
-    KINDS,
     MACRO,
     YAML,
     cell_name,
@@ -55,99 +33,51 @@ from sqlmagic_models.services.authoring.front_matter import (
 )
 from sqlmagic_models.services.authoring.guard import Decision, SaveAction
 from sqlmagic_models.services.authoring.moving import following_moves
+from sqlmagic_models.services.cell_checks import CellRequest, build_saved, text_to_save, try_out
+from sqlmagic_models.services.file_changes import entry_guard, file_guard, new_batch, own_entry
+from sqlmagic_models.services.outcomes import Outcome
+from sqlmagic_models.services.previews import shown
+from sqlmagic_models.services.task import Task
 from sqlmagic_models.state.build_record import BuiltRecord
 
 
-def _variable(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
-    if name is not None and (not name.isidentifier() or keyword.iskeyword(name)):
-        raise SqlmagicError(f"-o takes the name of a Python variable, not '{name}'.")
-    return name
+@dataclass(frozen=True, kw_only=True)
+class SaveRequest(CellRequest):
+    name: str
+    text: str
+    kind: str = MODEL
+    python: bool = False
+    # Also build it, with any parents that are behind, and run its tests.
+    build: bool = False
+    overwrite: str | None = None
 
 
-_TEXT = value("--text", hidden=True, default="", help="")
-_PREVIEWING = (
-    value(
-        "--out",
-        "-o",
-        metavar="NAME",
-        callback=_variable,
-        help="Also put all rows in this variable.",
-    ),
-    limit_option(),
-    ROWS[0],
-    _TEXT,
-)
-_SAVING = (
-    argument("name", metavar="[FOLDER/]NAME"),
-    flag("--draft", help="Preview, but do not save."),
-    flag("--build", help="Also build it, with any parents that are behind, and run its tests."),
-    OVERWRITE,
-    FULL_REFRESH,
-    NO_RAISE,
-    *_PREVIEWING,
-)
-
-
-@verb("scratch", WRITE, *_PREVIEWING, needs_project=False, takes_cell=True, previews=True)
-def scratch(call: Call) -> Outcome:
-    """Preview a query, which may use dbt's Jinja and read the notebook's DataFrames.
-
-    To write a file instead: %%dbt seed|test|macro|snapshot|analysis|yaml NAME.
-    """
-    return scratch_query(call, call["text"])
-
-
-@verb(
-    "model",
-    flag("--python", help="The cell is a Python model: def model(dbt, session)."),
-    *_SAVING,
-    takes_cell=True,
-    previews=True,
-)
-def model(call: Call) -> Outcome:
-    """Check the SQL, save it as a model, and preview it."""
-    return _save(call, MODEL)
-
-
-@verb("save", argument("kind", type=click.Choice(KINDS), metavar="KIND"), *_SAVING, takes_cell=True)
-def save(call: Call) -> Outcome:
-    """Check the text, and save it as a seed, test, macro, snapshot, analysis or yaml file."""
-    return _save(call, call["kind"])
-
-
-def _refuse_misuse(call: Call, kind: str) -> None:
-    if call["draft"] and call["build"]:
-        raise SqlmagicError("A --draft is not saved, so it cannot be built.")
-    if call["build"] and kind in (ANALYSIS, MACRO, YAML):
-        raise SqlmagicError(f"`%%dbt {kind}` has nothing to build.", hint="Leave out --build.")
-    if call["out"] and kind in (MACRO, YAML):
-        raise SqlmagicError(f"`%%dbt {kind}` has no rows.", hint="Leave out -o.")
-
-
-def _save(call: Call, kind: str) -> Outcome:
-    inputs, cell = call.inputs, call["text"].replace("\r\n", "\n")
-    _refuse_misuse(call, kind)
+def save(task: Task, request: SaveRequest) -> Outcome:
+    """All that a cell does: check its text, preview it, save it and, if asked, build it."""
+    kind = request.kind
+    inputs, cell = task.inputs, request.text.replace("\r\n", "\n")
+    _refuse_misuse(request)
     front_matter, text = (None, cell) if kind == YAML else split_front_matter(cell)
-    path = _path_for(call, kind)
-    name, batch = stem_of(path), new_batch(call)
-    fitted = text_to_save(call, kind, path, text)
-    if fitted != text and not file_guard(call, kind, path).was_saved(text):  # or it would seem new
+    path = _path_for(task, request)
+    name, batch = stem_of(path), new_batch(task, request.overwrite)
+    fitted = text_to_save(task, kind, path, text)
+    if fitted != text and not file_guard(task, kind, path).was_saved(text):  # or it would seem new
         text = fitted
     # A conflict is reported before any query runs.
-    decision = None if call["draft"] else _decide(call, batch, kind, path, text)
+    decision = None if request.draft else _decide(task, request, batch, path, text)
     saves = decision is not None and decision.verdict is not SaveAction.OLDER
     is_old = decision is not None and not saves
     unsaved = {path: following_moves(inputs, text, path) if is_old else text}
-    said = [_what_happened(call, kind, path, decision)]
+    said = [_what_happened(task, kind, path, decision)]
     # For each file, the lines of it that are in the cell, and how much lower they are there.
     stretches = {path: (range(sys.maxsize), cell.count("\n") - text.count("\n"))}
     entry = None
     if front_matter is not None and not is_old:
-        entry = _entry_for(call, kind, path)
+        entry = _entry_for(task, kind, path)
         whole = entry.with_front_matter(batch.text(entry.path), front_matter)
         kept = False
         if saves:
-            about = _save_entry(call, batch, entry, whole)
+            about = _save_entry(task, batch, entry, whole)
             said.append(_what_happened_to(entry, about))
             kept, whole = about.verdict is SaveAction.OLDER, batch.text(entry.path)
         if not kept:
@@ -156,14 +86,14 @@ def _save(call: Call, kind: str) -> Outcome:
             stretches[entry.path] = range(first, first + front_matter.count("\n") + 1), rule - first
     # Warnings take a parse of the whole project, so only a change to YAML looks for new ones.
     changes_yaml = any(changed.endswith((".yml", ".yaml")) for changed in batch.changed)
-    known = _warnings(call) if changes_yaml else None
+    known = _warnings(task) if changes_yaml else None
     try:
         with inputs.overlay(unsaved), _blaming_cell(stretches):
             node = checked_node(inputs, kind, path, name)
             if entry:
                 check_entry(inputs, kind, name, entry.path)
-            tried = try_out(call, node) if node else None
-            warnings = [] if known is None else [w for w in _warnings(call) if w not in known]
+            tried = try_out(task, request, node) if node else None
+            warnings = [] if known is None else [w for w in _warnings(task) if w not in known]
     except SqlmagicError as error:
         if not is_old:
             raise
@@ -171,42 +101,52 @@ def _save(call: Call, kind: str) -> Outcome:
         warnings = [f"There is no preview, since {tried}: {error.message}"]
     if decision:
         batch.commit({name: path})
-    if is_old and call["build"]:
+    if is_old and request.build:
         said.append("--build was skipped.")
-    call.say("\n".join(said))
+    task.say("\n".join(said))
     for warning in warnings:
-        call.say(warning, "warn")
+        task.say(warning, "warn")
     if node and decision and decision.writes:
-        BuiltRecord(inputs.root, call.target).note_edited(node)
+        BuiltRecord(inputs.root, task.target).note_edited(node)
     outcome = Outcome()
     if node and isinstance(tried, tuple):
-        outcome = rows = shown(call, tried[0])
+        outcome = rows = shown(task, request, tried[0])
         rows.sql = tried[1]
         if decision and decision.verdict is SaveAction.REPLACE:
-            rows.outdated = BuiltRecord(inputs.root, call.target).built_below(node)
-    if call["build"] and node and saves:
-        outcome.error = build_saved(call, node)
-    if call["out"] and isinstance(tried, str):  # later cells must not go on with what it held
-        raise SqlmagicError(f"`{call['out']}` was not set, since {tried}.")
+            rows.outdated = BuiltRecord(inputs.root, task.target).built_below(node)
+    if request.build and node and saves:
+        outcome.error = build_saved(task, request, node)
+    if request.out and isinstance(tried, str):  # later cells must not go on with what it held
+        raise SqlmagicError(f"`{request.out}` was not set, since {tried}.")
     return outcome
 
 
-def _decide(call: Call, batch: Batch, kind: str, path: str, text: str) -> Decision:
-    title = functools.partial(cell_name, call.inputs, kind, path)
-    if is_in_folder(path, folder := split_name(kind, call["name"])[0]):
+def _refuse_misuse(request: SaveRequest) -> None:
+    kind = request.kind
+    if request.draft and request.build:
+        raise SqlmagicError("A --draft is not saved, so it cannot be built.")
+    if request.build and kind in (ANALYSIS, MACRO, YAML):
+        raise SqlmagicError(f"`%%dbt {kind}` has nothing to build.", hint="Leave out --build.")
+    if request.out and kind in (MACRO, YAML):
+        raise SqlmagicError(f"`%%dbt {kind}` has no rows.", hint="Leave out -o.")
+
+
+def _decide(task: Task, request: SaveRequest, batch: Batch, path: str, text: str) -> Decision:
+    title = functools.partial(cell_name, task.inputs, request.kind, path)
+    if is_in_folder(path, folder := split_name(request.kind, request.name)[0]):
         return batch.save(path, text, title)
     with contextlib.suppress(SqlmagicError):
         if not (decision := batch.save(path, text, title)).writes:  # as in Run All after a move
-            call.say(
+            task.say(
                 f"It is not in {folder}/. To move it: %dbt mv {stem_of(path)} {folder}/", "warn"
             )
             return decision
     raise elsewhere_error(path, folder)
 
 
-def _save_entry(call: Call, batch: Batch, entry: YamlEntry, whole: str) -> Decision:
+def _save_entry(task: Task, batch: Batch, entry: YamlEntry, whole: str) -> Decision:
     """What `describe --save` added to the entry stays, though the cell does not show it."""
-    guard, held = entry_guard(call, entry), entry.front_matter(batch.text(entry.path)) or ""
+    guard, held = entry_guard(task, entry), entry.front_matter(batch.text(entry.path)) or ""
     typed = guard.as_typed(held)
     if typed == held or entry.front_matter(whole) == held:
         return batch.save_part(guard, entry.front_matter, whole)
@@ -219,11 +159,11 @@ def _save_entry(call: Call, batch: Batch, entry: YamlEntry, whole: str) -> Decis
     return decision
 
 
-def _path_for(call: Call, kind: str) -> str:
-    written = call["name"]
-    is_python = kind == MODEL and (call["python"] or written.endswith(".py"))
+def _path_for(task: Task, request: SaveRequest) -> str:
+    kind, written = request.kind, request.name
+    is_python = kind == MODEL and (request.python or written.endswith(".py"))
     path = destination(
-        call.inputs, kind, written.removesuffix(".py") + ".py" if is_python else written
+        task.inputs, kind, written.removesuffix(".py") + ".py" if is_python else written
     )
     if kind == MODEL and path.endswith(".py") != is_python:
         language, change = ("SQL", "Leave out") if is_python else ("Python", "Add")
@@ -234,24 +174,24 @@ def _path_for(call: Call, kind: str) -> str:
     return path
 
 
-def _warnings(call: Call) -> tuple[str, ...]:
+def _warnings(task: Task) -> tuple[str, ...]:
     with contextlib.suppress(SqlmagicError):  # the cell may be what mends the project
-        return manifest(call.inputs).warnings
+        return manifest(task.inputs).warnings
     return ()
 
 
-def _entry_for(call: Call, kind: str, path: str) -> YamlEntry:
-    if entry := own_entry(call, kind, path):
+def _entry_for(task: Task, kind: str, path: str) -> YamlEntry:
+    if entry := own_entry(task, kind, path):
         return entry
     section, name = SECTION_OF.get(kind), stem_of(path)
-    if not section or entries_named(call.inputs, root_name(call.inputs), section, name):
+    if not section or entries_named(task.inputs, root_name(task.inputs), section, name):
         raise SqlmagicError(
             f"This {kind} has no YAML entry that is its alone, so it takes no front matter.",
             Place(CELL, 1),
             hint="Describe it in a cell of its own: %%dbt yaml FOLDER/schema.yml",
         )
     return YamlEntry(
-        yaml_file_for(call.inputs, section, name, posixpath.dirname(path)), section, name
+        yaml_file_for(task.inputs, section, name, posixpath.dirname(path)), section, name
     )
 
 
@@ -270,7 +210,7 @@ def _what_happened_to(entry: YamlEntry, decision: Decision) -> str:
     )
 
 
-def _what_happened(call: Call, kind: str, path: str, decision: Decision | None) -> str:
+def _what_happened(task: Task, kind: str, path: str, decision: Decision | None) -> str:
     match decision:
         case Decision(SaveAction.OLDER, code=code, moved_to=moved_to) if moved_to:
             return (
@@ -294,7 +234,7 @@ def _what_happened(call: Call, kind: str, path: str, decision: Decision | None) 
             return (
                 f"{path} is newer than this cell, so it was kept and the cell is only a draft."
                 f" The cell would change it so:\n{diff}"
-                f"\nLoad the file with `%model {cell_name(call.inputs, kind, path)}`."
+                f"\nLoad the file with `%model {cell_name(task.inputs, kind, path)}`."
                 f" To go back to this earlier version instead, add --overwrite {code}."
             )
     return f"This is a draft: {path} was not saved."
