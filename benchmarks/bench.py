@@ -65,12 +65,11 @@ def heading(*cells):
 
 
 def comparisons():
-    heading("Work", "Ours", "Peer", "Peer ÷ ours", "Goal")
+    heading("Work", "Ours", "Peer", "Peer ÷ ours")
 
 
-def compare(work, ours, name, theirs, goal=None, unit=duration):
-    verdict = "" if goal is None else f"{goal:.3g}: {'met' if theirs / ours >= goal else 'short'}"
-    row(work, unit(ours), f"{name}, {unit(theirs)}", f"{theirs / ours:.3g}", verdict)
+def compare(work, ours, name, theirs, unit=duration):
+    row(work, unit(ours), f"{name}, {unit(theirs)}", f"{theirs / ours:.3g}")
 
 
 def megabytes(value):

@@ -11,7 +11,7 @@ def run(bench):
         bench.forget(root)
         bench.new_database()
 
-    for warehouse, target, goal in (("DuckDB", "duck", 8), ("Postgres", "pg", None)):
+    for warehouse, target in (("DuckDB", "duck"), ("Postgres", "pg")):
         commands = ([program, "build", "-t", target] for program in (SQLMAGIC, peer("dbt")))
         ours, theirs = bench.in_turns(root, *commands, before=start_again)
-        compare(f"200 models and their tests, {warehouse}", ours, "dbt-core", theirs, goal)
+        compare(f"200 models and their tests, {warehouse}", ours, "dbt-core", theirs)

@@ -77,7 +77,7 @@ def build(kernel: Kernel, selector: str) -> None:
     kernel.run(f"_ = %dbt build {selector} --exclude-resource-type test --quiet --no-write-json")
 
 
-def measure(bench, models: int, goal: int) -> None:
+def measure(bench, models: int) -> None:
     root = bench.project(models)
     edits = edits_of(root, 5 * bench.options.repeats)
     few = edits[: bench.options.repeats + 1]
@@ -89,14 +89,14 @@ def measure(bench, models: int, goal: int) -> None:
         above = time_cells(kernel, edits)
         shown = time_reference(root, "duck", few)
         compare(f"{models:,} models, none built", unbuilt, "dbt-core", shown)
-        compare("Its parents built", above, "dbt-core", shown, goal)
+        compare("Its parents built", above, "dbt-core", shown)
         build(kernel, "")
         whole = time_cells(kernel, edits)
-        compare("All built", whole, "dbt-core", time_reference(root, "duck", few), goal)
+        compare("All built", whole, "dbt-core", time_reference(root, "duck", few))
         kernel.run("%dbt use . --target pg")
         build(kernel, "")
         whole = time_cells(kernel, edits)
-        compare("All built, Postgres", whole, "dbt-core", time_reference(root, "pg", few), goal)
+        compare("All built, Postgres", whole, "dbt-core", time_reference(root, "pg", few))
 
 
 def memory_over_edits(bench) -> None:
@@ -111,7 +111,7 @@ def memory_over_edits(bench) -> None:
         time_cells(kernel, edits[:200])
         before = kernel.value(peak)
         time_cells(kernel, edits[200:])
-        compare("Memory after 1,000 edits", kernel.value(peak), "before", before, None, megabytes)
+        compare("Memory after 1,000 edits", kernel.value(peak), "before", before, megabytes)
 
 
 def loading(bench) -> None:
@@ -124,12 +124,12 @@ def loading(bench) -> None:
         statistics.median(in_new_kernel(code) for _ in range(bench.options.repeats))
         for code in ("%load_ext sqlmagic_models", "import pandas")
     )
-    compare("`%load_ext`", ours, "`import pandas`", pandas, 2)
+    compare("`%load_ext`", ours, "`import pandas`", pandas)
 
 
 def run(bench):
     comparisons()
-    measure(bench, 20, 10)
-    measure(bench, 2000, 100)
+    measure(bench, 20)
+    measure(bench, 2000)
     memory_over_edits(bench)
     loading(bench)

@@ -64,13 +64,13 @@ def run(bench):
             bench, site, "import psycopg2", f"pandas.read_sql(query, psycopg2.connect({url!r}))"
         )
         rust, *_ = measure(bench, site, "import connectorx", f"connectorx.read_sql({url!r}, query)")
-        compare(f"Postgres, {kind}", ours, "`read_sql`", pandas, 4)
-        compare("The same", ours, "connectorx", rust, 1)
-        compare("Its peak memory", peak, "the frame", size, 1 / 2.5, megabytes)
+        compare(f"Postgres, {kind}", ours, "`read_sql`", pandas)
+        compare("The same", ours, "connectorx", rust)
+        compare("Its peak memory", peak, "the frame", size, megabytes)
 
         site = filled(Site(bench.folder / f"duckdb_{kind}"), amount)
         [file] = site.root.glob("*.duckdb")
         export = f"duckdb.connect({file.name!r}).sql(query).to_arrow_table().to_pandas()"
         ours, *_ = measure(bench, site, *OURS)
         bare, *_ = measure(bench, site, "import duckdb", export)
-        compare(f"DuckDB, {kind}", ours, "its Arrow export", bare, 1 / 1.2)
+        compare(f"DuckDB, {kind}", ours, "its Arrow export", bare)

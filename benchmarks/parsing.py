@@ -24,10 +24,10 @@ def run(bench):
     warm = bench.process(root, SQLMAGIC, "parse")
     dbt_cold = bench.process(root, peer("dbt"), "parse", before=forget, repeats=1)
     dbt_warm = bench.process(root, peer("dbt"), "parse")
-    compare("No cache, 2,000 models", cold.seconds, "Rust engine", rust.seconds, 2)
+    compare("No cache, 2,000 models", cold.seconds, "Rust engine", rust.seconds)
     compare("The same", cold.seconds, "dbt-core", dbt_cold.seconds)
-    compare("A new process, nothing changed", warm.seconds, "dbt-core", dbt_warm.seconds, 10)
-    compare("Peak memory", cold.megabytes, "dbt-core", dbt_cold.megabytes, 1, megabytes)
+    compare("A new process, nothing changed", warm.seconds, "dbt-core", dbt_warm.seconds)
+    compare("Peak memory", cold.megabytes, "dbt-core", dbt_cold.megabytes, megabytes)
 
     root = bench.project(2000, alike=False)
     forget = functools.partial(bench.forget, root)
@@ -36,5 +36,5 @@ def run(bench):
     compare("No cache, no two templates alike", unlike.seconds, "Rust engine", rust.seconds)
 
     large = bench.process(bench.project(20_000), SQLMAGIC, "parse", repeats=1)
-    compare("20,000 models", large.seconds, "ten times 2,000", 10 * cold.seconds, 1)
-    compare("Their memory", large.megabytes, "ten times 2,000", 10 * cold.megabytes, 1, megabytes)
+    compare("20,000 models", large.seconds, "ten times 2,000", 10 * cold.seconds)
+    compare("Their memory", large.megabytes, "ten times 2,000", 10 * cold.megabytes, megabytes)

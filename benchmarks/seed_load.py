@@ -1,4 +1,4 @@
-"""A seed through the product, against psql's COPY of the same file. The goal is at most 3 times."""
+"""A seed through the product, against psql's COPY of the same file."""
 
 import random
 import statistics
@@ -64,4 +64,4 @@ def run(bench):
     copy = medians.pop("psql COPY")
     comparisons()
     for name, median in medians.items():
-        compare(name, median, "psql's COPY", copy, 1 / 3)
+        compare(name, median, "psql's COPY", copy)

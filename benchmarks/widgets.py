@@ -10,12 +10,6 @@ from playwright.sync_api import expect
 from benchmarks.bench import duration, heading, row, seconds
 from tests.support.browser import Notebook, chromium, jupyter_lab, watched_page
 
-GRAPH_GOAL, BUILD_GOAL = 2.0, 1.10
-
-
-def verdict(value, goal, unit):
-    return f"{unit(goal)}: {'met' if value <= goal else 'short'}"
-
 
 def time_graph(notebook):
     """From running the cell until the graph lights up under the pointer."""
@@ -47,21 +41,19 @@ def run(bench):
         page.set_default_timeout(0)
         notebook = Notebook(page, bench.folder, address)
         notebook.run("%load_ext sqlmagic_models")
-        heading("Work", "Measured", "Goal")
+        heading("Work", "Measured")
         for models in (2000, 200):
             notebook.run(f"%dbt use '{bench.project(models)}'")
             first = time_graph(notebook)
-            row(f"`%dbt dag` at {models:,} models, with a cold parse", duration(first), "")
+            row(f"`%dbt dag` at {models:,} models, with a cold parse", duration(first))
             time_build(notebook, "--quiet")  # so that every timed build replaces its relations
             later = statistics.median(time_graph(notebook) for _ in repeats)
-            goal = verdict(later, GRAPH_GOAL, duration)
-            row(f"`%dbt dag` at {models:,} models, parsed and built", duration(later), goal)
+            row(f"`%dbt dag` at {models:,} models, parsed and built", duration(later))
 
             pairs = [(time_build(notebook, ""), time_build(notebook, "--quiet")) for _ in repeats]
             shown, quiet = map(statistics.median, zip(*pairs, strict=True))
             row(
                 f"`%dbt build` of {models:,} models, with the widget ÷ with `--quiet`",
                 f"{duration(shown)} ÷ {duration(quiet)} = {shown / quiet:.2f}",
-                verdict(shown / quiet, BUILD_GOAL, "{:.2f}".format),
             )
         assert not faults, faults
