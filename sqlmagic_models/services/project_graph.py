@@ -8,7 +8,7 @@ from sqlmagic_models.services.earlier_runs import use_command_of_last_build
 from sqlmagic_models.services.outcomes import ProjectGraph
 from sqlmagic_models.services.selection import Selection, selected
 from sqlmagic_models.services.task import Task
-from sqlmagic_models.state.build_record import Ancestry, BuiltRecord, record_key
+from sqlmagic_models.state.build_record import Ancestry, BuiltRecord
 from sqlmagic_models.state.last_results import LastResults
 
 DRAWN_KINDS = (*REFERABLE, SOURCE, EXPOSURE)
@@ -31,7 +31,7 @@ def project_graph(task: Task, request: Selection) -> ProjectGraph:
         " ".join(map(_typed, words)),
         task.target,
         LastResults(task.workspace.root, task.target).read(),
-        built={node.unique_id for node in nodes if record_key(node) in entries},
+        built={node.unique_id for node in nodes if entries.has_built(node)},
         stale=record.out_of_date(Ancestry.of(task.inputs, sound)) if entries else (),
         broken=broken,
     )

@@ -114,6 +114,10 @@ class BuiltRelations(MutableMapping[str, BuiltRelation]):
             raise KeyError(key)
         return entry
 
+    def has_built(self, node: Node) -> bool:
+        """An entry that only notes an edit does not count."""
+        return self.get(record_key(node)) not in (None, BuiltRelation(OUT_OF_DATE))
+
     def __setitem__(self, key: str, entry: BuiltRelation) -> None:
         self._written[key] = json.dumps(vars(entry))
 

@@ -29,6 +29,11 @@ def test_each_node_keeps_its_last_outcome_across_commands_and_processes(duck):
     assert all("out of date" in line for line in lines(duck.project, "rates+"))
 
 
+def test_a_model_that_was_saved_and_never_built_is_not_out_of_date(duck):
+    duck.project.model("m", "select 1 as n")
+    assert lines(duck.project) == ["m (view, not run)"]
+
+
 def test_it_needs_no_warehouse_and_draws_a_broken_project(duck):
     duck.models(a="from {{ ref('b') }}", b="from {{ ref('a') }}", c="{{ 1 + }}", d="select 1")
     duck.project.run("d")
