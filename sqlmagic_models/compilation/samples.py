@@ -21,7 +21,7 @@ def sample_span(written: str, now: datetime) -> tuple[datetime, datetime]:
 
 
 def moment(value: object) -> datetime:
-    """In UTC, which is also the zone of a time that names none."""
+    """Read a date or time, and return it in UTC. A time with no zone is taken to be in UTC."""
     try:
         read = datetime.fromisoformat(str(value))
     except ValueError:

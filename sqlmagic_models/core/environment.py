@@ -1,5 +1,6 @@
 """Environment variables as a project sees them: the process's own, and those of a `.env` file."""
 
+import io
 import os
 from collections import ChainMap
 from collections.abc import Mapping
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlmagic_models.core.errors import Place, SqlmagicError
+from sqlmagic_models.core.text_files import decode
 
 SECRET_PREFIX = "DBT_ENV_SECRET"
 # A secret stays masked for as long as the process lives, because a notebook can show an output long
@@ -53,10 +55,8 @@ def _read(path: Path) -> dict[str, str]:
     from dotenv.main import DotEnv
 
     try:
-        values = DotEnv(path, encoding="utf-8-sig", override=False).dict()
+        text = decode(path.read_bytes(), str(path))
     except OSError as error:
         raise SqlmagicError(f"Cannot read this: {error.strerror}.", Place(str(path))) from None
-    except UnicodeDecodeError:
-        hint = "Save it again with the encoding UTF-8."
-        raise SqlmagicError("This file is not UTF-8 text.", Place(str(path)), hint=hint) from None
+    values = DotEnv(None, io.StringIO(text), override=False).dict()
     return {name: value for name, value in values.items() if value is not None}

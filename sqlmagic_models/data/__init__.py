@@ -1,1 +1,1 @@
-"""Rows on their way in and out: seeds and DataFrames."""
+"""Reads seeds, and converts between Arrow tables and DataFrames."""

@@ -8,7 +8,7 @@ from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.core.nodes import SOURCE, Node
 from sqlmagic_models.core.relations import Relation
 
-# Readers of a catalog look this entry up before any other statistic.
+# Tools that read a catalog look this entry up before any other statistic.
 _NO_STATS = {
     "id": "has_stats",
     "label": "Has Stats?",

@@ -1,4 +1,4 @@
-"""What manifest.json holds."""
+"""Writes the contents of manifest.json."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -20,13 +20,13 @@ from sqlmagic_models.parsing.profiles import public_target
 from sqlmagic_models.templating.helpers import md5
 from sqlmagic_models.templating.macro import Macro
 
-# By a name, a part of the manifest as JSON, with the value that it was made from.
+# This caches parts of the manifest by name: the value, and the JSON that was made from it.
 Encoded = dict[str, tuple[Any, bytes]]
 
 
 @dataclass(frozen=True)
 class Contents:
-    """Values from the cache, which another thread can write out while the cache moves on."""
+    """The values that manifest.json needs. Another thread can write them while parsing goes on."""
 
     manifest: Manifest
     macros: list[Macro]
@@ -38,9 +38,10 @@ class Contents:
     def json(
         self, metadata: Mapping[str, Any], compiled: Mapping[str, Mapping[str, Any]], known: Encoded
     ) -> bytes:
-        """`compiled` has the fields that nodes gain by being compiled. `known` is kept up to date.
+        """Encode the manifest, reusing and updating the parts in `known`.
 
-        It goes a node at a time: one call would hold the GIL, and so the next cell, to its end.
+        `compiled` has the fields that nodes gain when they are compiled. Nodes are encoded one at a
+        time, because one large call would hold the GIL and so delay the next cell.
         """
         project, before = self.manifest, known.copy()
         known.clear()
@@ -50,9 +51,9 @@ class Contents:
             known[name] = old if old and same(old[0], value) else (value, to_json(describe(value)))
             return known[name][1]
 
-        def entry(key: str, member: ManifestEntry) -> bytes:
-            text = part(key, member, ManifestEntry.described)
-            if key in compiled and member.node.resource_type != SEED:
+        def entry(key: str, item: ManifestEntry) -> bytes:
+            text = part(key, item, ManifestEntry.described)
+            if key in compiled and item.node.resource_type != SEED:
                 return b"%b,%b" % (text[:-1], to_json(compiled[key])[1:])
             return text
 
@@ -61,7 +62,7 @@ class Contents:
         sections = {
             "metadata": to_json({**metadata, **about}),
             **{
-                section: _object({key: entry(key, member) for key, member in found.items()})
+                section: _object({key: entry(key, item) for key, item in found.items()})
                 for section, found in node_sections(project).items()
             },
             "macros": part("macros", self.macros, lambda _: dict(self._macros())),
@@ -78,31 +79,30 @@ class Contents:
             "disabled": _grouped((node.unique_id, node_dict(node)) for node in project.disabled),
             "parent_map": project.parents,
             "child_map": {key: children.get(key, []) for key in project.nodes},
-            "group_map": _grouped(member for member in grouped if member[0]),
+            "group_map": _grouped(item for item in grouped if item[0]),
         }
 
     def _macros(self) -> Iterator[tuple[str, dict[str, Any]]]:
         by_name = _grouped((re.sub(r"^[a-z]+__", "", m.name), m.unique_id) for m in self.macros)
         for macro in self.macros:
             path = macro.file.removeprefix(self.folders[macro.package] + "/")
-            # By name alone, so it may list too many, which for `state:modified` is the safe side.
+            # Matching by name alone may list too many macros. For `state:modified`, that is the
+            # safe side.
             words = dict.fromkeys(re.findall(r"""(\w+)(?:\s*\(|['"])""", macro.text))
             called = [
                 key for word in words for key in by_name.get(word, ()) if key != macro.unique_id
             ]
-            yield (
-                macro.unique_id,
-                {
-                    "name": macro.name,
-                    "resource_type": "macro",
-                    "package_name": macro.package,
-                    "path": path,
-                    "original_file_path": path,
-                    "unique_id": macro.unique_id,
-                    "macro_sql": macro.text.join(macro.margins),
-                    "depends_on": {"macros": called},
-                },
-            )
+            described = {
+                "name": macro.name,
+                "resource_type": "macro",
+                "package_name": macro.package,
+                "path": path,
+                "original_file_path": path,
+                "unique_id": macro.unique_id,
+                "macro_sql": macro.text.join(macro.margins),
+                "depends_on": {"macros": called},
+            }
+            yield macro.unique_id, described
 
 
 def project_contents(inputs: Inputs) -> Contents:

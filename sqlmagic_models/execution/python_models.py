@@ -1,4 +1,4 @@
-"""Python models run here, on pandas. Their result then goes the way of any model's query."""
+"""Runs Python models in this process, on pandas. The result is then built like a SQL model's."""
 
 import functools
 import traceback
@@ -16,7 +16,7 @@ from sqlmagic_models.data import frames
 
 @contextmanager
 def as_query(compiled: Compiled) -> Iterator[Compiled]:
-    """Run a Python model, and give a query that reads its rows. SQL is given back as it is."""
+    """Run a Python model, and yield a query that reads its rows. A SQL model passes through."""
     node = compiled.node
     if not node.is_python:
         yield compiled
@@ -43,11 +43,8 @@ def _run(scope: RunScope) -> Any:
             raise SqlmagicError("A Python model needs a function `model(dbt, session)`.")
         result = names["model"](_Dbt(scope), _Session(scope))
     except (Exception, SystemExit) as raised:
-        error = (
-            raised
-            if isinstance(raised, SqlmagicError)
-            else SqlmagicError(f"{type(raised).__name__}: {raised}")
-        )
+        message = f"{type(raised).__name__}: {raised}"
+        error = raised if isinstance(raised, SqlmagicError) else SqlmagicError(message)
         lines = [
             n for frame, n in traceback.walk_tb(raised.__traceback__) if frame.f_globals is names
         ]
@@ -75,7 +72,7 @@ class _Config:
         self.get, self.meta_get = scope["config"].get, scope["config"].meta_get
 
     def __call__(self, *args: Any, **kwargs: Any) -> None:
-        """Parsing has already read it."""
+        """Do nothing, because parsing has already read `dbt.config(...)`."""
 
 
 class _Dbt:
@@ -92,7 +89,7 @@ class _Dbt:
         return self._read("{{ source(*given) }}", args, {})
 
     def _read(self, call: str, given: Any, named: Any) -> Any:
-        """Through SQL, so that ephemeral, inlined and deferred parents are read as always."""
+        """Read a parent through SQL, so that ephemeral, inlined and deferred parents all work."""
         scope = self._scope
         reader = replace(scope.node, file=scope.node.name, raw_code=f"select * from {call}")
         try:
@@ -113,7 +110,7 @@ def _portable_frame() -> Any:
     import pandas as pd
 
     class Frame(pd.DataFrame):
-        """Under dbt-core a ref is the warehouse's own object, which these turn into pandas."""
+        """Under dbt-core, a ref is the warehouse's own object. Models call these to get pandas."""
 
         def df(self) -> pd.DataFrame:
             return pd.DataFrame(self)

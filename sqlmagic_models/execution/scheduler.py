@@ -21,14 +21,14 @@ class Scheduler:
         waits: Mapping[str, set[str]],
         finish: Callable[[NodeResult], None],
     ) -> None:
-        """`waits` may hold more than `nodes`: the others only pass on order and failure."""
+        """`waits` may hold nodes that are not in `nodes`. Those only pass on order and failure."""
         self._nodes = nodes
         self._unstarted = {node.unique_id: number for number, node in enumerate(nodes)}
         self._waits = waits
         self._finish = finish
         self._order = graphlib.TopologicalSorter(waits)
         self._order.prepare()
-        self._ready: list[int] = []  # a heap, so that the order is the same each time
+        self._ready: list[int] = []  # This is a heap, so that the order is the same each time.
         self._blamed: dict[str, Node] = {}
 
     def run(
@@ -52,7 +52,8 @@ class Scheduler:
 
         try:
             while self._advance() or running:
-                # Only as many as can start at once, so that an interrupt leaves nothing queued.
+                # Submit only as many as can start at once, so that an interrupt leaves nothing
+                # queued.
                 while self._ready and len(running) < threads:
                     uninterrupted(start_next)
                 running.remove(future := finished.get())
@@ -72,7 +73,7 @@ class Scheduler:
                 self._finish(NodeResult(self._nodes[number], SKIPPED, reason))
 
     def _advance(self) -> bool:
-        """Pass over whatever needs no work, and say whether anything is ready to start."""
+        """Skip the nodes that need no work, and return whether any node is ready to start."""
         while unblocked := self._order.get_ready():
             for unique_id in sorted(unblocked):
                 failed = (

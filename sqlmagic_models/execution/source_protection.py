@@ -1,4 +1,4 @@
-"""A model that has the name of a source that it is built from would replace the only raw rows."""
+"""Refuses to build a model over a source that it reads, which would destroy the raw rows."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,17 +6,18 @@ from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.nodes import MODEL, SOURCE, Node
 from sqlmagic_models.parsing.inputs import Inputs
-from sqlmagic_models.parsing.references import links
+from sqlmagic_models.state.build_record import walk_ancestors
 
-Place = tuple[str, str, str]
+# This is a relation's database, schema and name, in lower case.
+RelationKey = tuple[str, str, str]
 
 
-def source_places(inputs: Inputs, nodes: Iterable[Node]) -> set[Place]:
-    """Found once for a command, so that only a namesake's own ancestors are walked."""
+def source_places(inputs: Inputs, nodes: Iterable[Node]) -> set[RelationKey]:
+    """Find these once for a command, so that only a model with a source's name is examined."""
     return set(map(_place, _sources_above(inputs, nodes)))
 
 
-def refuse_replacing_source(scope: RunScope, places: set[Place]) -> None:
+def refuse_replacing_source(scope: RunScope, places: set[RelationKey]) -> None:
     node = scope.node
     if node.resource_type != MODEL or _place(node) not in places:
         return
@@ -30,17 +31,11 @@ def refuse_replacing_source(scope: RunScope, places: set[Place]) -> None:
             )
 
 
-def _place(node: Node) -> Place:
+def _place(node: Node) -> RelationKey:
     return ((node.relation.database or "").lower(), *node.relation.key)
 
 
 def _sources_above(inputs: Inputs, nodes: Iterable[Node]) -> Iterator[Node]:
-    pending = list(nodes)
-    seen = {node.unique_id for node in pending}
-    while pending:
-        for parent in links(inputs, pending.pop()).parents:
-            if parent.unique_id not in seen:
-                seen.add(parent.unique_id)
-                pending.append(parent)
-                if parent.resource_type == SOURCE and not parent.relation.stand_in:  # not a file
-                    yield parent
+    ancestors, _ = walk_ancestors(inputs, nodes)
+    # A source with a `stand_in` is an external file, which no model can replace.
+    return (n for n in ancestors.values() if n.resource_type == SOURCE and not n.relation.stand_in)

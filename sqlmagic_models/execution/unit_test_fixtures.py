@@ -83,7 +83,7 @@ def _csv_rows(text: str) -> Rows:
 
 
 def _check_casts(connection: Connection, rows: Rows, columns: Sequence[Column], owner: str) -> None:
-    """Only the warehouse knows what its types keep, so it is asked to cast each value."""
+    """Ask the warehouse to cast each value, since only it knows what its types keep."""
     if not columns:
         return
     position = connection.dialect.Column.create("sqlmagic_row", connection.dialect.text)

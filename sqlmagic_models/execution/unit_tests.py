@@ -45,13 +45,9 @@ class _FixtureScope(RunScope):
             self._input(fixture["input"]).unique_id: fixture for fixture in test.properties["given"]
         }
         macros = self._overrides.get("macros") or {}
-        # A name that is no macro, such as invocation_id, is overridden by the value itself.
+        # An override of something that is not a macro, such as invocation_id, is a plain value.
         self.bind(
-            **{
-                n: value
-                for n, value in macros.items()
-                if "." not in n and not callable(self.resolve(n))
-            }
+            **{n: macros[n] for n in macros if "." not in n and not callable(self.resolve(n))}
         )
 
     def _input(self, call: str) -> Node:
@@ -130,21 +126,21 @@ class _FixtureScope(RunScope):
 @dataclass(frozen=True, slots=True)
 class UnitTestQuery:
     compiled: Compiled
-    # The actual and the expected rows, told apart by a first column.
+    # This query returns the actual and the expected rows. The first column tells them apart.
     both: str
 
 
 @contextmanager
-def trial(runtime: Runtime, test: Node, connect: Connect) -> Iterator[UnitTestQuery]:
+def unit_test_query(runtime: Runtime, test: Node, connect: Connect) -> Iterator[UnitTestQuery]:
     """The query must run inside the block, where the model's `sql_header` holds."""
     compiled = compile_scope(_FixtureScope(runtime, test, connect))
     with ExitStack() as header:
         with compiled.blamed():
             header.enter_context(sql_header(compiled.scope))
-        yield _unit_test_query(compiled, test, connect)
+        yield _compare_with_expected(compiled, test, connect)
 
 
-def _unit_test_query(compiled: Compiled, test: Node, connect: Connect) -> UnitTestQuery:
+def _compare_with_expected(compiled: Compiled, test: Node, connect: Connect) -> UnitTestQuery:
     with compiled.blamed():
         columns = connect().describe(compiled.query)
     expect = test.properties["expect"]
@@ -171,22 +167,22 @@ def _unit_test_query(compiled: Compiled, test: Node, connect: Connect) -> UnitTe
 def run_unit_test(runtime: Runtime, test: Node, connect: Connect) -> NodeResult:
     with (
         connect().transaction(rehearsal=True),
-        trial(runtime, test, connect) as tried,
-        tried.compiled.blamed(),
+        unit_test_query(runtime, test, connect) as query,
+        query.compiled.blamed(),
     ):
-        response = connect().execute(tried.both)
+        response = connect().execute(query.both)
     actual, expected = (
         Counter(tuple(map(_comparable, row[1:])) for row in response.rows if row[0] == side)
         for side in ("actual", "expected")
     )
     if actual == expected:
-        return NodeResult(test, PASS, failures=0, compiled_code=tried.compiled.sql)
+        return NodeResult(test, PASS, failures=0, compiled_code=query.compiled.sql)
     lines = [f"The rows differ, in ({', '.join(response.names[1:])})."]
     for label, rows in (("expected", expected - actual), ("actual  ", actual - expected)):
         lines += [
             f"  only {label}  {', '.join(row)}" for row in list(rows.elements())[:_ROWS_SHOWN]
         ]
-    return NodeResult(test, FAIL, "\n".join(lines), 1, compiled_code=tried.compiled.sql)
+    return NodeResult(test, FAIL, "\n".join(lines), 1, compiled_code=query.compiled.sql)
 
 
 def _comparable(value: Any) -> str:

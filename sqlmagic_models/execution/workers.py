@@ -10,7 +10,7 @@ from sqlmagic_models.core.errors import Interrupted
 
 
 def stop(warehouse: Warehouse, running: Collection[Future[Any]]) -> None:
-    """Cancel again and again: a worker may be between two statements, or not yet connected."""
+    """Cancel until all work stops. A worker may be between statements, or not yet connected."""
     warehouse.cancel()
     while wait(running, timeout=0.05).not_done:
         warehouse.cancel()

@@ -9,7 +9,8 @@ from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.nodes import SOURCE, Node
 from sqlmagic_models.core.relations import Policy, Relation, literal
-from sqlmagic_models.parsing.configs import DEFAULTS, node_configs
+from sqlmagic_models.parsing.configs import node_configs
+from sqlmagic_models.parsing.described_nodes import bare_node, broken
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import package_folders
 from sqlmagic_models.parsing.profiles import public_target, warehouse_type
@@ -63,18 +64,8 @@ def source_node(inputs: Inputs, package: str, source: str, table: str) -> Node |
     if not entries:
         return None
     entry = entries[-1]
-    node = Node(
-        unique_id=f"{SOURCE}.{package}.{source}.{table}",
-        resource_type=SOURCE,
-        name=table,
-        package=package,
-        fqn=(package, *entry.file.folders, source, table),
-        file=entry.file.file,
-        original_file_path=entry.file.original_file_path,
-        path=entry.file.original_file_path,
-        config=DEFAULTS[SOURCE],
-        yaml_keys=entry.keys,
-    )
+    node = bare_node(SOURCE, entry, source, table)
+    node = node.changed(name=table, path=node.original_file_path)
     try:
         if len(entries) > 1:
             other = entries[0].file.file
@@ -83,7 +74,7 @@ def source_node(inputs: Inputs, package: str, source: str, table: str) -> Node |
             )
         return _described(inputs, node, rendered_entry(inputs, entry))
     except SqlmagicError as error:
-        return replace(node, problem=error.at() if error.places else error.at(entry.place(inputs)))
+        return broken(inputs, node, entry, error)
 
 
 def _described(inputs: Inputs, node: Node, table: dict[str, Any]) -> Node:

@@ -42,6 +42,22 @@ OUT_OF_DATE = "out of date"
 _TESTS = (TEST, UNIT_TEST)
 
 
+def walk_ancestors(
+    inputs: Inputs, start: Iterable[Node]
+) -> tuple[dict[str, Node], dict[str, tuple[str, ...]]]:
+    """Return these nodes and their ancestors, and the parents of each. A cycle is no error here."""
+    pending = list(start)
+    nodes = {node.unique_id: node for node in pending}
+    parents = {}
+    while pending:
+        node = pending.pop()
+        above = links(inputs, node).parents
+        parents[node.unique_id] = tuple(parent.unique_id for parent in above)
+        pending += [parent for parent in above if parent.unique_id not in nodes]
+        nodes |= {parent.unique_id: parent for parent in above}
+    return nodes, parents
+
+
 @dataclass(frozen=True, slots=True)
 class Ancestry:
     """Some nodes and all their ancestors, with parents before their children."""
@@ -52,15 +68,7 @@ class Ancestry:
 
     @classmethod
     def of(cls, inputs: Inputs, start: Iterable[Node]) -> Ancestry:
-        pending = list(start)
-        nodes = {node.unique_id: node for node in pending}
-        parents = {}
-        while pending:
-            node = pending.pop()
-            above = links(inputs, node).parents
-            parents[node.unique_id] = tuple(parent.unique_id for parent in above)
-            pending += [parent for parent in above if parent.unique_id not in nodes]
-            nodes |= {parent.unique_id: parent for parent in above}
+        nodes, parents = walk_ancestors(inputs, start)
         order = parents_first(nodes, parents)
         return cls(inputs, {key: nodes[key] for key in order}, parents)
 

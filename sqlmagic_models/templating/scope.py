@@ -14,7 +14,7 @@ _PREFIX = "jinja_"
 
 
 class Scope:
-    """A subclass offers the name `x` by having a method or property `jinja_x`."""
+    """A subclass provides the name `x` by having a method or property `jinja_x`."""
 
     # While a node is built, the executor offers these two steps to dbt's materialization macros.
     run_built_in: Callable[[str], None] | None = None
@@ -51,11 +51,11 @@ class Scope:
         return self._member(name)
 
     @classmethod
-    def offers(cls, name: str) -> bool:
+    def provides(cls, name: str) -> bool:
         return hasattr(cls, _PREFIX + name)
 
     def _member(self, name: str) -> Any:
-        if self.offers(name):
+        if self.provides(name):
             return getattr(self, _PREFIX + name)
         return HELPERS.get(name, missing)
 

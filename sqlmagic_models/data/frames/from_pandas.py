@@ -1,4 +1,4 @@
-"""A DataFrame as an Arrow table, or an error where a value would change."""
+"""Converts a DataFrame to an Arrow table, and raises an error if a value would change."""
 
 import datetime
 import numbers
@@ -21,7 +21,7 @@ def is_frame(value: object) -> TypeGuard[pd.DataFrame]:
 
 
 def to_arrow(name: str, frame: pd.DataFrame) -> pa.Table:
-    """The index comes first, unless it only numbers the rows. Raises if a value would change."""
+    """Convert a DataFrame. Its index becomes the first columns, unless it only numbers the rows."""
     import pyarrow as pa
 
     columns = [(_column_name(label), values) for label, values in frame.items()]
@@ -41,13 +41,13 @@ def to_arrow(name: str, frame: pd.DataFrame) -> pa.Table:
 
 
 def _column_name(label: object) -> str:
-    """`amount_sum` for the two levels that `agg` gives."""
+    """Join the levels of a label, so that `agg`'s ("amount", "sum") becomes `amount_sum`."""
     parts = label if isinstance(label, tuple) else (label,)
     return "_".join(filter(None, map(str, parts)))
 
 
 def _index_columns(frame: pd.DataFrame, columns: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Named as by `reset_index`."""
+    """Yield the index's levels as columns, named as `reset_index` would name them."""
     import pandas as pd
 
     for level, label in enumerate(frame.index.names):
@@ -61,7 +61,7 @@ def _index_columns(frame: pd.DataFrame, columns: dict[str, Any]) -> Iterator[tup
 
 
 def _convertible(values: Any) -> Any:
-    """In a form that Arrow takes as it is, and that a warehouse has a type for."""
+    """Convert a column to a form that Arrow takes unchanged and a warehouse has a type for."""
     import pandas as pd
 
     kind = values.dtype
@@ -77,7 +77,7 @@ def _convertible(values: Any) -> Any:
 
 
 def _of_one_kind(values: Any) -> Any:
-    """Arrow goes by the first object, and would cut the others to fit."""
+    """Check a column of objects. Arrow picks a type from the first, and cuts the rest to fit."""
     import pandas as pd
 
     inferred = pd.api.types.infer_dtype(values)

@@ -1,7 +1,7 @@
-"""An Arrow table as a DataFrame, with every value exact.
+"""Converts an Arrow table to a DataFrame, keeping every value exact.
 
-A warehouse passes numbers that Arrow cannot hold as text, in a field marked `AS_INTEGER` or
-`AS_DECIMAL`. An infinite date or timestamp is the largest magnitude that its type stores.
+When Arrow has no type for a number, a warehouse passes it as text, in a field marked `AS_INTEGER`
+or `AS_DECIMAL`. It passes an infinite date or timestamp as the largest magnitude of its type.
 """
 
 import datetime
@@ -41,7 +41,7 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
 
 
 def narrowed(table: pa.Table) -> pa.Table:
-    """With integers that were passed as something wider in 64 bits, where they fit."""
+    """Cast the `AS_INTEGER` columns to 64-bit integers, where their values fit."""
     import pyarrow as pa
 
     for position, field in enumerate(table.schema):
@@ -83,13 +83,13 @@ def _series(field: pa.Field, values: pa.ChunkedArray) -> Any:
         if pa.types.is_floating(kind) and pc.any(pc.is_nan(values)).as_py():
             return values.to_pandas(types_mapper=pd.ArrowDtype)  # keeps NaN apart from NULL
     series = values.to_pandas()
-    # Arrow lends its own memory where it can, and that is read-only.
+    # pandas shares Arrow's memory where it can, and that memory is read-only.
     borrowed = pa.types.is_primitive(kind) and values.num_chunks == 1 and not values.null_count
     return series.copy() if borrowed else series
 
 
 def _decimals(values: pa.ChunkedArray) -> Any:
-    """Making a Decimal is slow, and amounts repeat, so each is made once."""
+    """Make each distinct Decimal only once, because that is slow and amounts often repeat."""
     import numpy as np
     import pyarrow as pa
 
@@ -107,7 +107,7 @@ def objects(values: Any) -> Any:
 
 def _python_values(values: pa.ChunkedArray) -> list[Any]:
     kind = str(values.type)
-    # Arrow's own conversion is faster, but fails on what has no like in Python, or wraps it.
+    # Arrow's own conversion is faster, but it refuses or alters values that Python lacks.
     if "time64" not in kind and "timestamp[ns" not in kind:
         with suppress(OverflowError, TypeError, ValueError):
             return list(values.to_pylist(maps_as_pydicts="strict" if "map<" in kind else None))
@@ -141,7 +141,7 @@ def _ends_day(time: pa.Scalar) -> bool:
 
 
 def _intervals(values: pa.ChunkedArray) -> Any:
-    """Timedeltas, unless a month is involved: that has no fixed length."""
+    """Convert intervals to timedeltas, unless one has months, which have no fixed length."""
     import pandas as pd
 
     spans = values.to_pylist()

@@ -1,6 +1,6 @@
-"""Small helpers over Arrow arrays of strings.
+"""Small helpers for Arrow arrays of strings.
 
-Nothing here hands Arrow a Python value to convert, because that makes it import pandas.
+Nothing here asks Arrow to convert a Python value, because that would make it import pandas.
 """
 
 import re
@@ -21,8 +21,8 @@ NUMBER_TYPE = (
 
 
 @dataclass(frozen=True)
-class Typed:
-    """A column whose `values` every warehouse casts to `type` alike."""
+class TypedColumn:
+    """A column with its SQL type. Every warehouse casts these `values` to `type` the same way."""
 
     type: str
     values: pa.Array
@@ -35,7 +35,7 @@ def is_type(sql_type: str, family: str) -> bool:
 
 
 class CellError(Exception):
-    """A value that cannot be loaded. The caller knows its column and its line."""
+    """A value cannot be loaded. The caller adds its column and its line to the message."""
 
     def __init__(self, row: int, problem: str, hint: str) -> None:
         super().__init__(problem)
@@ -79,14 +79,14 @@ def matches(values: pa.Array, pattern: str) -> pa.Array:
 
 
 def all_match(values: pa.Array, pattern: str) -> bool:
-    """Whether there are values, and all fit. The first settles most columns without a scan."""
+    """Whether there are values, and all match. Trying the first alone rules out most columns."""
     if not re.fullmatch(pattern, first_value(values), re.ASCII):
         return False
     return not matches(values, pattern).false_count
 
 
 def any_holds(values: pa.Array, characters: str) -> bool:
-    """Whether any value holds one of `characters`. Reads the whole buffer, so not for slices."""
+    """Whether any value holds one of `characters`. It reads the whole buffer, so pass no slice."""
     data = (values.drop_null() if values.null_count else values).buffers()[2]
     joined = bytes(data or b"")
     # Looking for the last byte alone is much quicker, and usually settles it.
@@ -102,7 +102,7 @@ def null_where(mask: pa.Array, values: pa.Array) -> pa.Array:
 
 
 def map_distinct(values: pa.Array, change: Callable[[str], str]) -> pa.Array:
-    """For rare spellings that no kernel reads: Python sees each distinct value once."""
+    """Apply a Python function to each distinct value, for rare formats that Arrow cannot read."""
     encoded = values.dictionary_encode()
     changed = [change(value) for value in encoded.dictionary.to_pylist()]
     return strings(changed).take(encoded.indices)

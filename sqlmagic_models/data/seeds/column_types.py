@@ -13,7 +13,7 @@ from sqlmagic_models.data.seeds.arrays import (
     NUMBER_TYPE,
     TEXT_TYPE,
     CellError,
-    Typed,
+    TypedColumn,
     all_match,
     any_holds,
     equals,
@@ -26,7 +26,7 @@ from sqlmagic_models.data.seeds.arrays import (
 )
 from sqlmagic_models.data.seeds.csv_file import shown
 from sqlmagic_models.data.seeds.number_formats import NumberFormat
-from sqlmagic_models.data.seeds.table import Table
+from sqlmagic_models.data.seeds.table import SeedTable
 
 _NUMBER_LIKE = r"[-+]?(?:\d+\.?\d*|\.\d+)"
 _DECORATED_NUMBER = "[-\u2212(]?[0-9., \u00a0\u202f]*[0-9][-)]?"
@@ -34,8 +34,8 @@ _VALUES_SAMPLED = 100
 _STRAY_VALUES = 10  # With more distinct ones, the column holds codes, such as postcodes.
 
 
-def type_columns(table: Table, column_types: Mapping[str, str]) -> dict[str, Typed]:
-    """Adds to the table's notes where a column may not be what its author expects."""
+def type_columns(table: SeedTable, column_types: Mapping[str, str]) -> dict[str, TypedColumn]:
+    """Type every column. Where a type may surprise the author, add a note to the table."""
     declared = _declared_types(table, column_types)
     trimmed = {name: _trimmed(raw) for name, raw in table.columns.items()}
     number_format = NumberFormat(
@@ -53,7 +53,7 @@ def type_columns(table: Table, column_types: Mapping[str, str]) -> dict[str, Typ
         try:
             if sql_type := declared.get(name):
                 values = _as_declared(sql_type, table.as_typed[name], values, number_format)
-                column = Typed(sql_type, values, is_declared=True)
+                column = TypedColumn(sql_type, values, is_declared=True)
             else:
                 column = _inferred(values, number_format) or _text(raw, values)
         except CellError as error:
@@ -65,7 +65,7 @@ def type_columns(table: Table, column_types: Mapping[str, str]) -> dict[str, Typ
     return columns
 
 
-def _declared_types(table: Table, column_types: Mapping[str, str]) -> dict[str, str]:
+def _declared_types(table: SeedTable, column_types: Mapping[str, str]) -> dict[str, str]:
     by_folded = {name.lower(): name for name in table.columns}
     declared = {}
     for key, sql_type in column_types.items():
@@ -78,7 +78,7 @@ def _declared_types(table: Table, column_types: Mapping[str, str]) -> dict[str, 
 
 
 def _trimmed(raw: pa.Array) -> pa.Array:
-    """The values as any type but text sees them."""
+    """Trim the values, and make empty ones and the word `null` NULL, as all types but text need."""
     values = pc.utf8_trim_whitespace(raw)
     nulls = equals(values, "")
     if any_holds(values, "uU") and any_holds(values, "nN"):
@@ -89,7 +89,7 @@ def _trimmed(raw: pa.Array) -> pa.Array:
 def _as_declared(
     sql_type: str, raw: pa.Array, values: pa.Array, number_format: NumberFormat
 ) -> pa.Array:
-    """The raw text, respelled only where warehouses would disagree on it or refuse it."""
+    """Keep the raw text, except where warehouses would read it differently or refuse it."""
     if is_type(sql_type, TEXT_TYPE):
         return null_where(equals(raw, ""), raw)
     if is_type(sql_type, NUMBER_TYPE):
@@ -103,19 +103,19 @@ def _as_declared(
     return values if is_type(sql_type, "bool(?:ean)?|uuid") else null_where(values.is_null(), raw)
 
 
-def _inferred(values: pa.Array, number_format: NumberFormat) -> Typed | None:
+def _inferred(values: pa.Array, number_format: NumberFormat) -> TypedColumn | None:
     if values.null_count == len(values):
         return None
     if all_match(values, "(?i:true|false)"):
-        return Typed("boolean", pc.ascii_lower(values))
+        return TypedColumn("boolean", pc.ascii_lower(values))
     if typed := dates.infer_iso(values):
         return typed
     if (plain := number_format.respell(values)) and (typed := numbers.infer_number(plain)):
         return _respelled(typed, values)
     if typed := numbers.infer_number(values):
         return typed
-    # dbt-core leaves local dates as text, and models that were written for it parse that text.
-    # A file whose delimiter had to be guessed has no such models.
+    # dbt-core leaves local dates as text, and models written for it parse that text. But dbt-core
+    # cannot split a file whose delimiter we had to guess, so no such model exists.
     if number_format.is_delimiter_guessed:
         with suppress(CellError):
             if typed := dates.read_local(values):
@@ -123,23 +123,25 @@ def _inferred(values: pa.Array, number_format: NumberFormat) -> Typed | None:
     return None
 
 
-def _respelled(typed: Typed, values: pa.Array) -> Typed:
+def _respelled(typed: TypedColumn, values: pa.Array) -> TypedColumn:
     row = first_row(pc.not_equal(values, typed.values)) or 0
     note = (
         f"is {typed.type}: {shown(values[row].as_py())} is read as {typed.values[row].as_py()}. "
         "Declare it text in column_types to keep it as typed."
     )
-    return Typed(typed.type, typed.values, note)
+    return TypedColumn(typed.type, typed.values, note)
 
 
-def _text(raw: pa.Array, values: pa.Array) -> Typed:
+def _text(raw: pa.Array, values: pa.Array) -> TypedColumn:
     if values.null_count > raw.null_count:
-        # Bare `null`s and bare spaces are gone already, so those that are left were quoted.
+        # Unquoted `null`s and spaces were removed earlier, so any that are left were quoted.
         was_quoted = pc.or_(is_null_word(raw), pc.utf8_is_space(raw))
         raw = null_where(pc.and_not(values.is_null(), was_quoted), raw)
     if values.null_count == len(values) and not pc.utf8_is_space(raw).true_count:
-        return Typed("integer", values)  # dbt-core gives this type to a column with no values.
-    return Typed("text", raw, _why_text(values))
+        return TypedColumn(
+            "integer", values
+        )  # dbt-core gives this type to a column with no values.
+    return TypedColumn("text", raw, _why_text(values))
 
 
 def _why_text(values: pa.Array) -> str:

@@ -37,7 +37,7 @@ class CsvFile:
 
     @cached_property
     def quoted_value(self) -> str:
-        """A pattern. A quote opens a value only at its start, so `5" nail` is plain text."""
+        """A pattern for a quoted value. The quote must come first, so `5" nail` is plain text."""
         spaces = "" if self.delimiter == " " else " *+"
         return rf"(?<!{self._in_value}){_QUOTED}{spaces}(?!{self._in_value})"
 
@@ -70,9 +70,10 @@ class CsvFile:
         return CsvFile(self.path, re.sub(pattern, r"\1\2", self.text), self.delimiter)
 
     def columns(self, width: int, nulls: Collection[str] = ()) -> list[pa.Array]:
-        """All the values. Those in `nulls` are NULL, unless they are quoted.
+        """Parse the whole text into columns. Unquoted values in `nulls` become NULL.
 
-        Raises ArrowInvalid if a quote is broken, or a row that is not blank has another width.
+        This raises ArrowInvalid if a quote is broken, or if a row that is not blank has another
+        width.
         """
         text, delimiter = self.text, self.delimiter
         if '"' in text and not self._with_sound_quotes('[^"]').fullmatch(text):
@@ -141,7 +142,7 @@ class Row:
 
 
 def shown(value: str) -> str:
-    """A value as a message quotes it."""
+    """Quote a value for a message, shortening it if it is long."""
     return repr(value if len(value) <= 60 else f"{value[:57]}...")
 
 

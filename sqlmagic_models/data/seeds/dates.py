@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from sqlmagic_models.data.seeds.arrays import (
     CellError,
-    Typed,
+    TypedColumn,
     all_match,
     any_holds,
     first_row,
@@ -41,8 +41,8 @@ EXCEL_HINT = "In the spreadsheet, format the column as YYYY-MM-DD, and save it a
 _EXCEL_DAY_ZERO = date(1899, 12, 30)
 
 
-def infer_iso(values: pa.Array) -> Typed | None:
-    """The spellings that dbt-core types. All values must share one, and be on the calendar."""
+def infer_iso(values: pa.Array) -> TypedColumn | None:
+    """Read the date formats that dbt-core does. All values must be valid, and in one format."""
     if not re.match(r"\d{4}", first_value(values)) or pc.starts_with(values, "0000").true_count:
         return None
     with suppress(ValueError, OverflowError):  # Arrow's errors are ValueErrors too.
@@ -54,12 +54,12 @@ def infer_iso(values: pa.Array) -> Typed | None:
                 return None
             values = replace(map_distinct(values, _zero_padded), " +", " ")
         values.cast(pa.timestamp("us"))
-        return Typed("timestamp" if has_time else "date", values)
+        return TypedColumn("timestamp" if has_time else "date", values)
     return None
 
 
-def read_local(values: pa.Array) -> Typed | None:
-    """Spellings such as `31/01/2024` and `Jan 31, 2024`, if the column can mean only one thing."""
+def read_local(values: pa.Array) -> TypedColumn | None:
+    """Read dates such as `31/01/2024` and `Jan 31, 2024`. An ambiguous column raises an error."""
     if not all_match(values, _LOCAL.pattern):
         return None
     has_time = any_holds(values, ":")
@@ -77,11 +77,11 @@ def read_local(values: pa.Array) -> Typed | None:
             "could have the day or the month first",
             "Write the dates as YYYY-MM-DD, or declare the column text in column_types.",
         )
-    return Typed("timestamp" if has_time else "date", readings[0])
+    return TypedColumn("timestamp" if has_time else "date", readings[0])
 
 
 def as_declared(values: pa.Array) -> pa.Array:
-    """For a column that is declared a date or a timestamp. Refuses what a warehouse would guess."""
+    """Read a column declared as a date or timestamp. Refuse values a warehouse would guess at."""
     if local := read_local(values):
         return local.values
     if may_be_excel(values):  # The file does not say whether they count from 1900 or from 1904.
@@ -113,14 +113,14 @@ def _zero_padded(value: str) -> str:
     return re.sub(r"\b\d\b", r"0\g<0>", value)
 
 
-def _timestamps_in_utc(values: pa.Array) -> Typed:
+def _timestamps_in_utc(values: pa.Array) -> TypedColumn:
     if all_match(values, rf"{_ISO_DATE}T\d\d:\d\d:\d\d(?:\.\d{{1,6}})?Z?"):
         values = pc.utf8_replace_slice(pc.utf8_rtrim(values, "Z"), 10, 11, " ")
         values.cast(pa.timestamp("us"))
-        return Typed("timestamp", values)
+        return TypedColumn("timestamp", values)
     shifted = matches(values, r".*T.*[-+].*[1-9].*").true_count
     note = "has offsets, so it is converted to UTC. Declare it timestamptz to keep the zone."
-    return Typed("timestamp", map_distinct(values, _in_utc), note if shifted else "")
+    return TypedColumn("timestamp", map_distinct(values, _in_utc), note if shifted else "")
 
 
 def _in_utc(value: str) -> str:

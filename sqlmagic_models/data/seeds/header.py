@@ -21,7 +21,7 @@ class Header:
 
     @property
     def width(self) -> int:
-        """The values in each row. Only the header, or only the rows, may end in empty ones."""
+        """The number of values in each row. The header, or the rows, may have extra empty ones."""
         width, *others = {row.width for row in self.sample} or {self.row.width}
         if others or width == self.row.width:
             return self.row.width
@@ -66,7 +66,7 @@ def _header_by_best_delimiter(path: str, text: str) -> Header:
     best = max(headers, key=_how_well_it_splits, default=None)
     if best and best.width > 1:
         return best
-    # A delimiter that splits nothing must not hide a fault that a likelier one met.
+    # If no delimiter splits the file, report the error that the likeliest one ran into.
     likeliest = max(DELIMITERS, key=text.lstrip().partition("\n")[0].count)
     if fault := errors.get(likeliest) or errors.get(","):
         raise fault
@@ -74,11 +74,11 @@ def _header_by_best_delimiter(path: str, text: str) -> Header:
 
 
 def _how_well_it_splits(header: Header) -> tuple[bool | int, ...]:
-    """A table whose rows fit beats one with faults, which beats a single column."""
+    """Rank a guess. Rows of equal width are best, then uneven rows, and then a single column."""
     widths, width = {row.width for row in header.sample}, header.width
     if width == 1 or (header.is_guessed and widths == {1}):
         return False, not header.is_guessed
-    # In a tie, the commas are decimal marks or punctuation more often than the semicolons are.
+    # In a tie, prefer semicolons and tabs: the commas are more likely decimal marks or punctuation.
     return True, widths <= {width}, not header.titles, width, header.row.file.delimiter in ";\t"
 
 
@@ -96,7 +96,7 @@ def _header(file: CsvFile, expected: str, *, may_be_spaced: bool = True) -> Head
 
 
 def _count_titles(rows: list[Row], is_guessed: bool) -> int:
-    """A title or export details fill at most two cells a row, and fewer than the header."""
+    """Count the title rows at the top. Each fills at most two cells, and fewer than the header."""
     first = rows[0]
     for index, row in enumerate(rows[1:], 1):
         # A full-width first row whose last cell is filled is a header, as `,a,b` from pandas is.
@@ -113,7 +113,7 @@ def _count_titles(rows: list[Row], is_guessed: bool) -> int:
             any(column) and all(_NUMBER_OR_DATE.fullmatch(value) for value in column if value)
             for column in zip(*(map(str.strip, each.values) for each in below), strict=False)
         )
-        # One word over guessed delimiters could also be the header of a single column.
+        # If the delimiter is a guess, one word may also be the header of a single column.
         reads_as_title = widest == 1 and not (is_guessed and "".join(first.filled).isidentifier())
         fits = not below or below[0].width == row.width
         if fits and follows_blank_line + heads_numbers + reads_as_title >= 2:

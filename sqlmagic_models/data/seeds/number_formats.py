@@ -47,7 +47,7 @@ class NumberFormat:
         return None if plain is None or plain.equals(values) else plain
 
     def without_decimal_commas(self, values: pa.Array) -> pa.Array | None:
-        """None unless the values are in the notation of `1.234,5`."""
+        """Rewrite numbers such as `1.234,5` as plain ones. Return None for any other notation."""
         if self.delimiter not in _DECIMAL_COMMA_DELIMITERS or not any_holds(values, ".,"):
             return None
         if not all_match(values, _DECIMAL_COMMA_NUMBER):
@@ -56,16 +56,17 @@ class NumberFormat:
             if not self._settles_on_comma(values):
                 return None
         elif not any_holds(values, ",") and "," not in self._decimal_marks:
-            return None  # `10.100.200.250` may be anything.
+            return None  # A value such as `10.100.200.250` may not be a number.
         return pc.replace_substring(replace(values, f"[.{_SPACES}]"), ",", ".")
 
     def _settles_on_comma(self, values: pa.Array) -> bool:
-        """For values such as `1,234` and `1.234`, which both formats can read."""
+        """Whether the comma is the decimal mark in values such as `1,234` that read both ways."""
         marks, has_comma = self._decimal_marks, any_holds(values, ",")
         if marks == {"."} or (has_comma and marks == {","}):
             return "," in marks
-        # With nothing to go by, the point is the decimal mark, except between semicolons.
-        # There it still is if `delimiter` is set, since dbt-core then reads the file so.
+        # With no evidence, the point is the decimal mark. A file of semicolons is ambiguous, unless
+        # it has only points and `delimiter` is set, since dbt-core then reads them as decimal
+        # marks.
         if not marks and (self.delimiter != ";" or not (has_comma or self.is_delimiter_guessed)):
             return False
         raise CellError(
@@ -77,7 +78,7 @@ class NumberFormat:
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        """The marks that some column can only be using for decimals."""
+        """The marks that some column of the file is certainly using for decimals."""
         marks = set()
         for column in self.columns:
             bare = _without_unit(column) if all_match(column, _AMOUNT) else column
@@ -92,7 +93,7 @@ class NumberFormat:
 
 
 def _without_unit(values: pa.Array) -> pa.Array:
-    """Drops a sign that the whole column shares. Among others, it is part of the value."""
+    """Drop a currency or percent sign, unless the column mixes several different ones."""
     if not any_holds(values, _UNITS):
         return values
     units = pc.unique(replace(values, f"[^{_UNITS}]")).drop_null().to_pylist()

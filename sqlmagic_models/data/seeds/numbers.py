@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from sqlmagic_models.data.seeds.arrays import (
     CellError,
-    Typed,
+    TypedColumn,
     all_match,
     any_holds,
     equals,
@@ -21,7 +21,7 @@ from sqlmagic_models.data.seeds.arrays import (
 )
 
 _EXPONENT = r"(?:[eE][-+]?\d{1,3})?"
-# No leading zeros: `007` is a code.
+# Leading zeros are not allowed, because `007` is a code and not a number.
 _FINITE = rf"[-+]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+){_EXPONENT}"
 _DECLARED_NUMBER = rf"[-+]?(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*){_EXPONENT}"
 _NOT_FINITE = r"(?i:nan|[-+]?inf(?:inity)?)"
@@ -30,7 +30,7 @@ _FLOAT_DIGITS = 15  # Any decimal this short survives a trip through float8.
 _NUMERIC_DIGITS = 38  # DuckDB's limit.
 
 
-def infer_number(values: pa.Array) -> Typed | None:
+def infer_number(values: pa.Array) -> TypedColumn | None:
     if not pc.ascii_is_decimal(values).false_count:  # Most are only digits, which need no pattern.
         is_code = pc.starts_with(values, "0").true_count > equals(values, "0").true_count
         return None if is_code else _exact_type(values)
@@ -42,13 +42,13 @@ def infer_number(values: pa.Array) -> Typed | None:
         values = pc.utf8_ltrim(values, "+")
     if any_holds(values, "nN"):
         finite = null_where(matches(values, _NOT_FINITE), values).drop_null()
-        return Typed("float8", values) if finite and _float_is_exact(finite) else None
+        return TypedColumn("float8", values) if finite and _float_is_exact(finite) else None
     fits_float = any_holds(values, ".eE") and _float_is_exact(values)
     if fits_float:
         floats = values.cast(pa.float64())
         if pc.not_equal(floats, pc.floor(floats)).true_count:
-            return Typed("float8", values)
-    return _exact_type(_plain(values)) or (Typed("float8", values) if fits_float else None)
+            return TypedColumn("float8", values)
+    return _exact_type(_plain(values)) or (TypedColumn("float8", values) if fits_float else None)
 
 
 def as_integers(values: pa.Array, sql_type: str) -> pa.Array:
@@ -67,7 +67,7 @@ def as_integers(values: pa.Array, sql_type: str) -> pa.Array:
 
 
 def sized_numeric(values: pa.Array) -> str | None:
-    """DuckDB's own `numeric(18,3)`, widened as far as `values` need, if that is possible."""
+    """Widen DuckDB's default `numeric(18,3)` to fit `values`. Return None if that is impossible."""
     plain = _plain(values.filter(matches(values, _DECLARED_NUMBER)))
     whole, scale = _sizes(replace(plain, "_")) if len(plain) else (0, 0)
     scale = max(scale, 3)
@@ -89,7 +89,7 @@ def _digits(values: pa.Array) -> pa.Array:
 
 
 def _plain(values: pa.Array) -> pa.Array:
-    """Without exponents, and without zeros that end a fraction."""
+    """Rewrite numbers without exponents, and without trailing zeros after the point."""
     if any_holds(values, "eE"):
         values = map_distinct(values, lambda value: format(Decimal(value), "f"))
     if any_holds(values, "."):
@@ -99,14 +99,18 @@ def _plain(values: pa.Array) -> pa.Array:
     return values
 
 
-def _exact_type(plain: pa.Array) -> Typed | None:
+def _exact_type(plain: pa.Array) -> TypedColumn | None:
     if longest(plain) <= len(str(-(2**63))) and not any_holds(plain, "."):
         with suppress(pa.ArrowInvalid):
             low, high = pc.min_max(plain.cast(pa.int64())).as_py().values()
-            return Typed("integer" if -(2**31) <= low <= high < 2**31 else "bigint", plain)
+            return TypedColumn("integer" if -(2**31) <= low <= high < 2**31 else "bigint", plain)
     whole, scale = _sizes(plain)
     precision = whole + scale
-    return Typed(f"numeric({precision},{scale})", plain) if precision <= _NUMERIC_DIGITS else None
+    return (
+        TypedColumn(f"numeric({precision},{scale})", plain)
+        if precision <= _NUMERIC_DIGITS
+        else None
+    )
 
 
 def _sizes(plain: pa.Array) -> tuple[int, int]:

@@ -1,6 +1,6 @@
-"""Refuses what spreadsheets leave in a table that would load as data, and is not.
+"""Refuses spreadsheet leftovers that would load as data, such as totals and a row of units.
 
-Any of these could be meant, so each loads once its column is declared in `column_types`.
+Any of these could be real data, so each loads once its column is declared in `column_types`.
 """
 
 import math
@@ -17,7 +17,7 @@ from sqlmagic_models.data.seeds import dates
 from sqlmagic_models.data.seeds.arrays import (
     NUMBER_TYPE,
     TEXT_TYPE,
-    Typed,
+    TypedColumn,
     all_match,
     any_holds,
     equals,
@@ -26,9 +26,9 @@ from sqlmagic_models.data.seeds.arrays import (
     is_type,
 )
 from sqlmagic_models.data.seeds.csv_file import shown
-from sqlmagic_models.data.seeds.table import Table
+from sqlmagic_models.data.seeds.table import SeedTable
 
-type Columns = Mapping[str, Typed]
+type Columns = Mapping[str, TypedColumn]
 
 _TOTAL_WORD = (
     r"(?i)(?:\b|_)(?:(?:sub|grand)?tota+l[es]?|sum|all|overall|(?:zwischen)?summe|somme"
@@ -44,7 +44,7 @@ _ROWS_SEARCHED = 10_000  # Subtotals begin near the top, so labels are not sough
 _ROUNDING = 0.002  # A spreadsheet adds decimals up before it rounds them for display.
 
 
-def check_for_spreadsheet_leftovers(table: Table, columns: Columns) -> None:
+def check_for_spreadsheet_leftovers(table: SeedTable, columns: Columns) -> None:
     _check_date_numbers(table, columns)
     if len(columns) > 1 and len(next(iter(columns.values())).values) > 2:
         _check_second_header(table, columns)
@@ -56,7 +56,7 @@ def check_for_spreadsheet_leftovers(table: Table, columns: Columns) -> None:
             table.notes.append(note)
 
 
-def _check_date_numbers(table: Table, columns: Columns) -> None:
+def _check_date_numbers(table: SeedTable, columns: Columns) -> None:
     for name, column in columns.items():
         if column.is_declared or column.type == "text" or not dates.may_be_excel(column.values):
             continue
@@ -71,7 +71,7 @@ def _check_date_numbers(table: Table, columns: Columns) -> None:
             )
 
 
-def _check_second_header(table: Table, columns: Columns) -> None:
+def _check_second_header(table: SeedTable, columns: Columns) -> None:
     if all(column.type == "text" and not column.is_declared for column in columns.values()):
         repeats = reduce(pc.and_, (equals(column.values, n) for n, column in columns.items()))
         if (row := first_row(repeats)) is not None:
@@ -79,7 +79,7 @@ def _check_second_header(table: Table, columns: Columns) -> None:
             raise _refusal(table, "This row repeats the header.", row, advice, name, columns[name])
 
 
-def _check_units_row(table: Table, columns: Columns) -> None:
+def _check_units_row(table: SeedTable, columns: Columns) -> None:
     """Looks for a first row that has words above columns of numbers, and nothing else."""
     units = {}
     for name, column in columns.items():
@@ -98,7 +98,7 @@ def _check_units_row(table: Table, columns: Columns) -> None:
             raise _refusal(table, message, 0, advice, name, columns[name])
 
 
-def _check_totals(table: Table, columns: Columns) -> None:
+def _check_totals(table: SeedTable, columns: Columns) -> None:
     if all(column.is_declared for column in columns.values()):
         return
     name, row, summed = next(_totals(columns), ("", 0, ""))
@@ -118,7 +118,7 @@ def _totals(columns: Columns) -> Iterator[tuple[str, int, str]]:
     for (name, labelled), summed in product([*labels.items(), *anywhere], numbers):
         if (row := _total_among(labelled, numbers[summed], least=2)) is not None:
             yield name, row, summed
-    # Other rows must hold sums in every column in which they have a number.
+    # A row with no such label must hold a sum in every column in which it has a number.
     name, first = next(iter(columns.items()))
     if first.values.null_count:
         unnamed = first.values.is_null()
@@ -128,7 +128,7 @@ def _totals(columns: Columns) -> Iterator[tuple[str, int, str]]:
             yield name, rows[0] or 0, next(iter(held))
     for row, others in ((len(first.values) - 1, slice(-1)), (0, slice(1, None))):
         totals = {n: total for n, values in numbers.items() if (total := values[row].as_py())}
-        # Chance makes round sums, such as 60 after 10, 20 and 30, and ones that repeat a value.
+        # Round sums, such as 60 after 10, 20 and 30, and sums that repeat a value, arise by chance.
         if sum(len(total.replace(".", "").strip("-0")) for total in totals.values()) > 1 and all(
             _adds_up(numbers[n][others].cast(pa.float64()), float(total), least=3)
             and not equals(numbers[n][others], total).true_count
@@ -137,8 +137,8 @@ def _totals(columns: Columns) -> Iterator[tuple[str, int, str]]:
             yield name, row, next(iter(totals))
 
 
-def _labelled(column: Typed) -> pa.Array | None:
-    """Which rows have a word such as `Total`. None if none do."""
+def _labelled(column: TypedColumn) -> pa.Array | None:
+    """Mark the rows that have a word such as `Total`. Return None if there are none."""
     ends = pa.concat_arrays([column.values[:_ROWS_SEARCHED], column.values[-1:]])
     if is_type(column.type, TEXT_TYPE) and pc.match_substring_regex(ends, _TOTAL_WORD).true_count:
         found = pc.match_substring_regex(column.values, _TOTAL_WORD)
@@ -146,13 +146,13 @@ def _labelled(column: Typed) -> pa.Array | None:
     return None
 
 
-def _holds_numbers(column: Typed) -> bool:
+def _holds_numbers(column: TypedColumn) -> bool:
     is_number = is_type(column.type, NUMBER_TYPE)
     return is_number and (not column.is_declared or all_match(column.values, r"-?\d+\.?\d*"))
 
 
 def _total_among(marked: pa.Array, written: pa.Array, least: int) -> int | None:
-    """A marked row that holds a total of the rows that are not marked."""
+    """Find a marked row that holds a total of the rows that are not marked."""
     values, rounding = written.cast(pa.float64()), _ROUNDING * any_holds(written, ".")
     if not (rows := pc.indices_nonzero(pc.and_(marked, values.is_valid()))):
         return None
@@ -173,14 +173,14 @@ def _total_among(marked: pa.Array, written: pa.Array, least: int) -> int | None:
 def _adds_up(parts: pa.Array, total: float, least: int, rounding: float = 0) -> bool:
     """Whether `total` is the sum of `parts`, of which at least `least` are not zero."""
     count = parts.cast(pa.bool_()).true_count
-    is_too_small = not total or (count == 2 and total in (2, 3))  # as flags and row numbers are
+    is_too_small = not total or (count == 2 and total in (2, 3))  # Flags and ids add up to these.
     if count < least or is_too_small or not math.isfinite(total):
         return False
     return math.isclose(pc.sum(parts).as_py(), total, rel_tol=rounding or 1e-13)
 
 
 def _refusal(
-    table: Table, message: str, row: int, advice: str, name: str, column: Typed
+    table: SeedTable, message: str, row: int, advice: str, name: str, column: TypedColumn
 ) -> SqlmagicError:
     keeping = f"To load it as it is, declare column_types: {{{name!r}: {column.type}}}."
     return table.error(message, row, f"{advice} {keeping}")

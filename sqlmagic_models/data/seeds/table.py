@@ -16,10 +16,11 @@ _NULL_WORDS = tuple(map("".join, product("nN", "uU", "lL", "lL")))
 
 
 @dataclass
-class Table:
+class SeedTable:
     header: Header
     notes: list[str]
-    # In both, a bare `null` is NULL and an empty cell is ''. In `columns`, so is a bare space.
+    # In both of these, an unquoted `null` is NULL and an empty cell is ''. In `columns`, an
+    # unquoted cell of only spaces is '' too.
     columns: dict[str, pa.Array] = field(default_factory=dict)
     as_typed: dict[str, pa.Array] = field(default_factory=dict)
     kept: pa.Array | None = None  # Which of the file's rows are in `columns`, if not all.
@@ -36,12 +37,12 @@ class Table:
         return next(islice(rows, index, None), header).line
 
 
-def read_table(header: Header) -> Table:
+def read_table(header: Header) -> SeedTable:
     notes = [
         f"Skipped line {title.line}, above the header: {shown(' '.join(title.filled))}."
         for title in header.titles
     ]
-    table, file = Table(header, notes), header.row.file
+    table, file = SeedTable(header, notes), header.row.file
     body = CsvFile(file.path, file.text[header.row.end :], file.delimiter)
     columns = as_typed = _read_columns(header, body)
     # Spaces alone are text only in quotes, and Arrow does not say which values were quoted.
@@ -84,8 +85,8 @@ def _read_columns(header: Header, body: CsvFile) -> list[pa.Array]:
     return columns
 
 
-def _column_names(table: Table, columns: list[pa.Array]) -> dict[str, int]:
-    """Each name, with its position. Columns with no name and no values are left out."""
+def _column_names(table: SeedTable, columns: list[pa.Array]) -> dict[str, int]:
+    """Return each column's position by name. Columns with no name and no values are left out."""
     header = table.header.row
     names = [name.strip() for name in header.values[: len(columns)]]
     numbers: dict[str, int] = {}
@@ -126,10 +127,11 @@ def _other_likely_delimiter(header: Header) -> str | None:
     return next(found, None)
 
 
-def _drop_padding_rows(table: Table) -> None:
-    """Spreadsheets pad a table with rows of only separators, but test data means NULLs by them.
+def _drop_padding_rows(table: SeedTable) -> None:
+    """Drop the rows of only separators with which spreadsheets pad a table.
 
-    Such data is recognised by other rows that leave the first column empty too.
+    In test data such a row means all NULLs, and is kept. That is recognised by other rows that also
+    leave the first column empty.
     """
     first, *others = table.columns.values()
     blank = first_is_empty = _is_empty(first)

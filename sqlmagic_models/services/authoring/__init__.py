@@ -1,1 +1,1 @@
-"""Writing a project's files from cells, without ever losing work."""
+"""Writes a project's files from notebook cells, without ever losing work."""

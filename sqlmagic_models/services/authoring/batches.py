@@ -1,4 +1,4 @@
-"""Several files, written all or none, and undone together."""
+"""Changes to several files that are written all together or not at all, and undone together."""
 
 import itertools
 import os
@@ -19,7 +19,6 @@ from sqlmagic_models.services.authoring.guard import (
     Origin,
     SaveAction,
     codes_in,
-    diff_of,
     in_style_of,
 )
 from sqlmagic_models.services.authoring.history import (
@@ -29,9 +28,10 @@ from sqlmagic_models.services.authoring.history import (
     version_of,
     version_or_none,
 )
-from sqlmagic_models.services.authoring.journal import Record
-from sqlmagic_models.services.authoring.ledger import OVERWROTE, Deed, Ledger
-from sqlmagic_models.services.authoring.pending import Pending, resume_pending
+from sqlmagic_models.services.authoring.journal import BatchRecord
+from sqlmagic_models.services.authoring.ledger import OVERWROTE, Ledger, LedgerEntry
+from sqlmagic_models.services.authoring.line_diffs import diff_of
+from sqlmagic_models.services.authoring.pending import PendingWrite, resume_pending
 from sqlmagic_models.services.authoring.yaml_edits import edited, values_of
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -44,7 +44,7 @@ class Batch:
         self._root = root
         self._author = author
         self._overwrite = overwrite
-        self._deeds: list[Deed] = []
+        self._ledger_entries: list[LedgerEntry] = []
         self._met_old_text = False
         self._before: dict[str, bytes | None] = {}
         self._after: dict[str, bytes | None] = {}
@@ -52,21 +52,18 @@ class Batch:
         self._notes: list[tuple[Guard, Action, bytes]] = []
 
     def content(self, path: str) -> bytes | None:
-        """With the changes so far."""
+        """Return the file's bytes, with the changes made so far."""
         if path not in self._after:
             self._before[path] = self._after[path] = read_editable(self._root, path)
         return self._after[path]
 
     def text(self, path: str) -> str:
-        """As written. A file that is absent is new YAML."""
-        return (
-            NEW_FILE
-            if (content := self.content(path)) is None
-            else decode(content, path, verbatim=True)
-        )
+        """Return the file's text verbatim, or the start of a YAML file if it does not exist."""
+        content = self.content(path)
+        return NEW_FILE if content is None else decode(content, path, verbatim=True)
 
     def put(self, path: str, content: bytes | None, action: Action = "edited") -> None:
-        """Past the guard: for a change that was worked out from the file as it is."""
+        """Change a file without asking the guard. Use it for edits made to the current content."""
         self.content(path)
         check_file_size(path, len(content or b""))
         self._after[path], self._actions[path] = content, action
@@ -82,7 +79,10 @@ class Batch:
     def save(
         self, path: str, text: str, name: Callable[[], str], origin: Origin = Origin.CELL
     ) -> Decision:
-        """Through the guard. The file keeps its line ends, unless they may be a frame's data."""
+        """Save `text` if the guard allows it.
+
+        The file keeps its line endings, unless the text is a DataFrame, in which they may be data.
+        """
         if unfit := _NOT_TEXT.search(text):
             message = f"{path} could not be read again with {unfit[0]!a} in it."
             raise SqlmagicError(message, hint="Remove that character.")
@@ -101,9 +101,9 @@ class Batch:
         origin: Origin = Origin.CELL,
         held: str | None = None,
     ) -> Decision:
-        """Make `whole` the file's text, if the guard allows that for the part that `read` gives.
+        """Make `whole` the file's text, if the guard allows the change to one part of it.
 
-        The guard takes `held`, if it is given, for what that part is now.
+        `read` extracts that part from a text. `held`, if given, stands for the part's current text.
         """
         held = read(self.text(guard.path)) if held is None else held
         decision = self._judge(guard, held.encode() if held else None, read(whole) or "", origin)
@@ -113,7 +113,7 @@ class Batch:
 
     def _judge(self, guard: Guard, held: bytes | None, text: str, origin: Origin) -> Decision:
         decision = guard.judge(held, text, self._overwrite, origin)
-        self._deeds += guard.deeds(text, decision, self._overwrite, origin)
+        self._ledger_entries += guard.ledger_entries(text, decision, self._overwrite, origin)
         if decision.verdict is SaveAction.OLDER:
             self._met_old_text = True
         elif origin is not Origin.CELL:
@@ -123,14 +123,14 @@ class Batch:
         return decision
 
     def note(self, guard: Guard, action: Action, text: str) -> None:
-        """A step for the history of the guard's file or entry."""
+        """Add a step to the history of the guard's file or YAML entry."""
         self._notes.append((guard, action, text.encode()))
 
-    def note_deed(self, key: str, deed: str) -> None:
-        self._deeds.append((key, deed))
+    def note_deed(self, key: str, action: str) -> None:
+        self._ledger_entries.append((key, action))
 
     def missing_code(self, key: str) -> str | None:
-        """What `--overwrite` needs for a command that would be passed over. None if it has it."""
+        """Return the code that `--overwrite` needs to repeat a command, or None if it was given."""
         before = [f"{path} {version_or_none(self._before[path])}" for path in self.changed]
         code = Ledger(self._root).code(key, version_of(" ".join(before).encode()))
         if code not in codes_in(self._overwrite):
@@ -150,7 +150,7 @@ class Batch:
 
     @property
     def overlay(self) -> dict[str, str]:
-        """For parsing the project as it would be."""
+        """The changed files as an overlay, to parse the project as it would be after `commit`."""
         return {
             path: decode(new, path, verbatim=path.endswith(".csv"))
             for path, new in self.changed.items()
@@ -170,17 +170,20 @@ class Batch:
         promoted: Collection[str] = (),
         moved: tuple[str, str] | None = None,
     ) -> None:
-        """`subjects` has the file of each name by which `undo` is to find this batch."""
+        """Write the changes. `subjects` maps each name that `undo` will accept to its file."""
         alone = len(self.changed) == 1 and set(self.changed) <= set(subjects.values())
-        record = Record(uuid.uuid4().hex, self._versions(), {}, [*promoted], [*(moved or ())])
+        record = BatchRecord(uuid.uuid4().hex, self._versions(), {}, [*promoted], [*(moved or ())])
         self._commit(record, bool(self.changed and (promoted or not alone)), subjects)
         if self.changed or self._met_old_text:
             self._author.wrote |= dict.fromkeys(subjects, bool(self.changed))
 
     def commit_undoing(self, record_id: str | None) -> None:
-        """`record_id` is that of the batch that this takes back, if it was one."""
-        self._commit(Record(record_id or "", self._versions(), undone=True), bool(record_id), {})
-        for path, content in self.changed.items():  # its cell now holds a version that it once had
+        """Write the changes as an undo. `record_id` names the batch that is undone, if any."""
+        self._commit(
+            BatchRecord(record_id or "", self._versions(), undone=True), bool(record_id), {}
+        )
+        # Forget the undone version. The guard then goes by the history, as for a new kernel.
+        for path, content in self.changed.items():
             self._author.seen.pop(inside(self._root, path), None)
             if content is None:
                 self._author.removed.add(Path(path).stem)
@@ -191,7 +194,9 @@ class Batch:
             for path, new in self.changed.items()
         }
 
-    def _commit(self, record: Record, is_journalled: bool, subjects: Mapping[str, str]) -> None:
+    def _commit(
+        self, record: BatchRecord, is_journalled: bool, subjects: Mapping[str, str]
+    ) -> None:
         changed = self.changed
         is_saved = not changed
         try:
@@ -199,7 +204,9 @@ class Batch:
                 resume_pending(self._root)
                 self._keep_old_texts()
                 steps = self._steps(record.moved)
-                pending = Pending(record, is_journalled, dict(subjects), steps, self._deeds)
+                pending = PendingWrite(
+                    record, is_journalled, dict(subjects), steps, self._ledger_entries
+                )
                 if changed:
                     pending.write(self._root, changed)
                 is_saved = True

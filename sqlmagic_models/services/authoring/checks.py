@@ -1,4 +1,4 @@
-"""What must hold of a file, laid over the project, before it is saved."""
+"""Checks a cell's text, parsed as part of the project, before it is saved to its file."""
 
 from sqlmagic_models.core.errors import Place, SqlmagicError
 from sqlmagic_models.core.nodes import REFERABLE, SEED, SNAPSHOT, TEST, Node
@@ -17,7 +17,7 @@ from sqlmagic_models.templating.macro import macro_name
 
 
 def checked_node(inputs: Inputs, kind: str, path: str, name: str) -> Node | None:
-    """Raises what is wrong with the file. Gives the node to preview, if its kind has one."""
+    """Raise any error in the file. Return the node to preview, if this kind of file has one."""
     root = root_name(inputs)
     if kind != SEED:
         refuse_undefined_names(inputs, path)
@@ -46,7 +46,7 @@ def checked_node(inputs: Inputs, kind: str, path: str, name: str) -> Node | None
 
 
 def check_entry(inputs: Inputs, kind: str, name: str, path: str) -> None:
-    """Raises what is wrong with one node's entry in the YAML file at `path`."""
+    """Raise any error in one node's entry in the YAML file at `path`."""
     root = root_name(inputs)
     if problem := broken_yaml(inputs, root).get(path):
         raise problem.at()
@@ -60,7 +60,7 @@ def check_entry(inputs: Inputs, kind: str, name: str, path: str) -> None:
 def _check_yaml(inputs: Inputs, path: str) -> None:
     project = manifest(inputs)
     for problem in (*project.problems, *(node.problem for node in project.nodes.values())):
-        # Of two files that describe one node, the problem lies in either, and names the other.
+        # When two files describe one node, the error is placed in one and mentions the other.
         if problem and (
             any(place.path == path for place in problem.places) or f" {path}" in problem.message
         ):

@@ -1,4 +1,4 @@
-"""Which file a cell's name stands for."""
+"""Finds the file that a cell's name refers to."""
 
 import posixpath
 import re
@@ -28,7 +28,7 @@ def stem_of(path: str) -> str:
 
 
 def split_name(kind: str, written: str) -> tuple[str, str]:
-    """`[FOLDER/]NAME` as its folder, and its name without an extension."""
+    """Split `[FOLDER/]NAME` into its folder, and its name without an extension."""
     *folders, name = written.replace("\\", "/").split("/")
     stem, extension = posixpath.splitext(name)
     name = stem if extension.lower() in _EXTENSIONS.get(kind, (".sql",)) else name
@@ -51,7 +51,7 @@ def existing_path(inputs: Inputs, kind: str, name: str, folder: str = "") -> str
 
 
 def destination(inputs: Inputs, kind: str, written: str) -> str:
-    """Wherever a file of that name already lies, or else where `written` says."""
+    """Return the path to save to: an existing file of that name, or else where `written` says."""
     folder, name = split_name(kind, written)
     if kind == YAML and not folder:
         if f"{name}.yml" in _AT_ROOT:
@@ -78,12 +78,12 @@ def destination(inputs: Inputs, kind: str, written: str) -> str:
 
 
 def is_in_folder(path: str, folder: str) -> bool:
-    """`folder` is as a cell writes it, so `marts` stands for `models/marts`."""
+    """`folder` is as written in a cell, so `marts` matches `models/marts`."""
     return not folder or f"/{posixpath.dirname(path)}".endswith(f"/{folder}")
 
 
 def elsewhere_error(path: str, folder: str) -> SqlmagicError:
-    """For new text whose name belongs to a file in another folder."""
+    """Make the error for a new text whose name belongs to a file in another folder."""
     name = stem_of(path)
     return SqlmagicError(
         f"'{name}' exists already as {path}, which is not in {folder}/, so nothing was saved.",
@@ -93,7 +93,7 @@ def elsewhere_error(path: str, folder: str) -> SqlmagicError:
 
 
 def find_file(inputs: Inputs, written: str) -> tuple[str, str]:
-    """The kind and path of the file that `written` names, among those that exist."""
+    """Return the kind and path of the existing file that `written` names."""
     if written.endswith(_EXTENSIONS[YAML]):
         return YAML, destination(inputs, YAML, written)
     kinds = (SEED,) if written.endswith(".csv") else KINDS
@@ -107,7 +107,7 @@ def find_file(inputs: Inputs, written: str) -> tuple[str, str]:
     if not found:
         known = (n for kind in DEFINED_KINDS for n in definitions(inputs, root_name(inputs), kind))
         raise SqlmagicError(f"This project has no file for '{name}'.", hint=suggest(name, known))
-    # A test may share a model's name; its folder then tells them apart.
+    # A test may have the same name as a model. The folder then tells them apart.
     return next((each for each in found if each[1].startswith(f"{folder}/")), found[0])
 
 

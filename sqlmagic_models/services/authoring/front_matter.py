@@ -1,4 +1,4 @@
-"""One node's entry in a YAML file, as the front matter of a cell shows it."""
+"""Moves one node's YAML entry between its file and the front matter of a cell."""
 
 import posixpath
 import re
@@ -19,7 +19,7 @@ from sqlmagic_models.parsing.properties import (
 from sqlmagic_models.services.authoring.list_matching import matching
 from sqlmagic_models.services.authoring.yaml_edits import dumped, edited, holds, values_of
 from sqlmagic_models.services.authoring.yaml_spans import (
-    Member,
+    YamlItem,
     column_of,
     line_end,
     member_end,
@@ -31,13 +31,13 @@ from sqlmagic_models.services.authoring.yaml_spans import (
 SECTION_OF = {MODEL: "models", SEED: "seeds", SNAPSHOT: "snapshots", ANALYSIS: "analyses"}
 NEW_FILE = "version: 2\n"
 
-# A rule of dashes above SQL is a comment, so only a `key:` between two of them counts.
+# A line of dashes is also a SQL comment, so front matter must start with a `key:`.
 _OPENING = r"\s*---[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n)*[ \t]*[\"']?\w[\w-]*[\"']? *:(?!:))"
 _FRONT_MATTER = re.compile(rf"{_OPENING}((?s:.*?)\n)---[ \t]*$\n?", re.M)
 
 
 def split_front_matter(cell: str) -> tuple[str | None, str]:
-    """The YAML between `---` lines at the top, if there is any, and the rest."""
+    """Split a cell into the YAML between `---` lines at its top, if any, and the rest."""
     if not (found := _FRONT_MATTER.match(cell)):
         if opening := re.match(_OPENING, cell):
             place = Place(CELL, opening[0].count("\n"))
@@ -52,7 +52,7 @@ def split_front_matter(cell: str) -> tuple[str | None, str]:
 
 
 def yaml_file_for(inputs: Inputs, section: str, name: str, folder: str) -> str:
-    """The file that describes `name`, else the one that its neighbours share, else a new one."""
+    """Choose the YAML file for `name`: its own, one that its folder shares, or else a new one."""
     root = root_name(inputs)
     if own := entries_named(inputs, root, section, name):
         return own[0].file.file
@@ -72,7 +72,7 @@ def _items(holder: dict[str, Any], key: str, *places: Place) -> list[dict[str, A
 
 
 def named(holder: dict[str, Any], key: str, name: str) -> dict[str, Any]:
-    """The item of that name in the list at `key`. Either is added if it is missing."""
+    """Return the item called `name` in the list at `key`, adding the item or list if missing."""
     items = holder[key] = _items(holder, key)
     if not (item := next((each for each in items if str(each["name"]) == name), None)):
         items.append(item := {"name": name})
@@ -94,14 +94,14 @@ class YamlEntry:
         return text.count("\n", 0, member.start) + 1 if member else 1
 
     def front_matter(self, text: str) -> str | None:
-        """None if the file says no more of the node than its name."""
+        """Return the entry as front matter, or None if it holds nothing but the node's name."""
         values = self.values(text) or {}
         if not (rest := {key: value for key, value in values.items() if key != "name"}):
             return None
         return self._as_written(open_ended(text), values) or f"{dumped(rest)}\n"
 
     def _as_written(self, text: str, values: dict[str, Any]) -> str | None:
-        """None if the entry is in brackets, or leans on anchors elsewhere in the file."""
+        """Return the entry's own lines, or None if it is in brackets or uses outside anchors."""
         if not (block := self._block(text)):
             return None
         written = "".join(f"{line}\n" for line in block.lines[block.starts_with_name :])
@@ -124,7 +124,7 @@ class YamlEntry:
         entry = named(wanted, self.section, self.name)
         text = edited(text, wanted, self.path)
         name = entry["name"]
-        # Comments that a cell could not show must not be replaced by it.
+        # If the cell could not show the entry's comments, saving it must not remove them.
         is_shown = self._as_written(open_ended(text), entry) is not None
         entry.clear()
         entry.update({"name": name} | typed)
@@ -139,13 +139,13 @@ class YamlEntry:
         return edited(text, wanted, self.path)
 
     def with_additions(self, text: str, base: str, extended: str) -> str:
-        """`text`, with what the front matter `extended` adds to `base` added to the entry."""
+        """Add to the entry in `text` whatever the front matter `extended` adds to `base`."""
         wanted = values_of(text, self.path)
         entry = named(wanted, self.section, self.name)
         entry |= _with_additions(entry, load_mapping(base, CELL), load_mapping(extended, CELL))
         return edited(text, wanted, self.path)
 
-    def _member(self, text: str) -> Member | None:
+    def _member(self, text: str) -> YamlItem | None:
         section = (root := root_span(text)) and root.get(self.section)
         return section.value.get(self.name) if section else None
 
@@ -181,7 +181,7 @@ class _Block:
         return [margin.sub("", line) for line in self._written]
 
     def replaced(self, lines: list[str]) -> str:
-        """A line that is the same as before keeps its own margin and line end."""
+        """Return the text with these lines. Unchanged lines keep their indent and line ending."""
         margin, newline, written = " " * self._column, newline_of(self.text), self._written
         new = [(margin + line if line else "") + newline for line in lines]
         for old_at, new_at in matching(self.lines, lines):
@@ -210,7 +210,7 @@ def _label(item: Any) -> str:
 
 
 def reverted(before: str, after: str, now: str, path: str) -> str:
-    """`now`, with each entry that differs between `before` and `after` as it was before."""
+    """Undo in `now` the changes to entries that were made between `before` and `after`."""
     old, new = values_of(before, path), values_of(after, path)
     for section in (*SECTION_OF.values(), "sources", "exposures", "unit_tests"):
         was, became = ({str(i["name"]): i for i in _items(v, section)} for v in (old, new))

@@ -1,11 +1,11 @@
 """Decides whether a cell may replace a file. Versions are compared by content, never by time.
 
-A text is saved once. If it comes again it is an old cell, whatever the file holds by then. A new
-text replaces only a version that its author has seen. `--overwrite` lifts either rule, once.
+There are two rules. A text is saved only once: if it comes again, it is from an old cell, whatever
+the file holds by then. And a new text may replace only a version that its author has seen.
+`--overwrite` lifts either rule for one save.
 """
 
 import codecs
-import difflib
 import enum
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,10 +25,16 @@ from sqlmagic_models.services.authoring.history import (
     version_of,
 )
 from sqlmagic_models.services.authoring.journal import Journal
-from sqlmagic_models.services.authoring.ledger import OVERWROTE, PROMOTED, Deed, Ledger, key_of
+from sqlmagic_models.services.authoring.ledger import (
+    OVERWROTE,
+    PROMOTED,
+    Ledger,
+    LedgerEntry,
+    key_of,
+)
+from sqlmagic_models.services.authoring.line_diffs import diff_of
 
-_DIFF_LINES = 60
-_LONGEST_COMPARED = 10_000  # lines; comparing texts is quadratic at worst
+# No cell has shown a version that came from one of these actions.
 _UNSEEN = ("found", "edited")
 
 
@@ -37,14 +43,14 @@ class Origin(enum.Enum):
 
     CELL = enum.auto()
     QUERY = enum.auto()  # a promoted scratch query
-    FRAME = enum.auto()  # a DataFrame, whose rows are today's even if they were saved before
+    FRAME = enum.auto()  # a DataFrame, whose rows are current even if they were saved before
 
 
 class SaveAction(enum.Enum):
     CREATE = enum.auto()
     LEAVE = enum.auto()  # the file is the same as the cell
     REPLACE = enum.auto()
-    OLDER = enum.auto()  # the text was saved before, and the file has moved on or is gone
+    OLDER = enum.auto()  # the text was saved before, and the file has since changed or gone
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,24 +59,15 @@ class Decision:
     diff: str = ""
     code: str = ""  # what `--overwrite` needs to write it
     is_gone: bool = False  # there is no such file now
-    moved_to: str = ""  # where it went
+    moved_to: str = ""  # the file's new path, if it was moved
 
     @property
     def writes(self) -> bool:
         return self.verdict in (SaveAction.CREATE, SaveAction.REPLACE)
 
 
-def diff_of(old: bytes, new: bytes) -> str:
-    before, after = (c.decode("utf-8-sig", errors="replace").splitlines() for c in (old, new))
-    if max(len(before), len(after)) > _LONGEST_COMPARED:
-        return f"{len(before):,} lines become {len(after):,}."
-    lines = list(difflib.unified_diff(before, after, lineterm="", n=1))[2:]
-    more = [f"... and {len(lines) - _DIFF_LINES} more lines"] * (len(lines) > _DIFF_LINES)
-    return "\n".join(lines[:_DIFF_LINES] + more)
-
-
 def in_style_of(old: bytes | None, new: bytes) -> bytes:
-    """`new` with the line ends and the byte order mark of `old`."""
+    """Give `new` the line endings and the byte order mark of `old`."""
     if old and old.count(b"\r\n") * 2 > old.count(b"\n"):
         new = new.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
     return codecs.BOM_UTF8 + new if old and old.startswith(codecs.BOM_UTF8) else new
@@ -81,12 +78,12 @@ def codes_in(overwrite: str | None) -> list[str]:
 
 
 class Guard:
-    """Watches over a file, or over one part of it, such as a model's entry in YAML."""
+    """Protects a file, or one part of a file, such as a model's entry in YAML."""
 
     def __init__(
         self, root: Path, path: str, author: Author, name: Callable[[], str], part: str = ""
     ) -> None:
-        """`name` gives what `%model` calls the file."""
+        """`name` returns the name with which `%model` loads the file, for use in hints."""
         self.path = path
         self.history = history_of(root, path, part)
         self._root = root
@@ -99,7 +96,7 @@ class Guard:
     def judge(
         self, content: bytes | None, text: str, overwrite: str | None, origin: Origin
     ) -> Decision:
-        """Raises if `content` holds work that the author of a new `text` has not seen."""
+        """Decide what to do with `text`. Raise if it would replace work its author has not seen."""
         held, offered = version_of(content or b""), version_of(text.encode())
         if content is not None and held == offered:
             return Decision(SaveAction.LEAVE)
@@ -109,13 +106,15 @@ class Guard:
         if content is None:
             return self._for_absent(is_old, code, origin)
         diff, steps = diff_of(content, text.encode()), self.history.steps()
-        # What is promoted comes from variables, so its author has seen only earlier promotions.
+        # A promotion comes from variables and not from the file, so it may replace only an earlier
+        # promotion.
         was_promoted = ledger.has(self._key, PROMOTED + held[:SHORT_HASH]) or any(
             (step.action, step.version) == ("promoted", held) for step in steps
         )
         if is_old and not (origin is Origin.FRAME and was_promoted):
             return Decision(SaveAction.OLDER, diff, code)
-        # In SQL, only `mv` edits, and a cell that would put back its old refs fails its checks.
+        # Only `mv` edits SQL files. A cell may replace such an edit unseen, because a cell that
+        # restored the old refs would fail its checks.
         is_sql = not self.path.endswith((".yml", ".yaml"))
         is_seen = self.has_seen(held) or (is_sql and self.has_seen(self._before_commands(held)))
         if code in allowed or (is_seen if origin is Origin.CELL else was_promoted):
@@ -137,10 +136,10 @@ class Guard:
         )
 
     def _for_absent(self, is_old: bool, code: str, origin: Origin) -> Decision:
-        """Run All must not bring back what was moved or deleted."""
+        """Decide for a missing file. Run All must not restore a moved or deleted one."""
         name = Path(self.path).stem
         moved_to = "" if self.part else Journal(self._root).whereabouts(name) or ""
-        # A promotion that was just undone is often made again, with one of its queries mended.
+        # People often undo a promotion, fix one of its queries, and promote again.
         is_retry = origin is not Origin.CELL and (self.part or name in self._author.removed)
         stays_gone = is_old and (moved_to or (self._author.in_notebook and not is_retry))
         return Decision(
@@ -148,41 +147,41 @@ class Guard:
         )
 
     def was_saved(self, text: str) -> bool:
-        """Here, or in the clone that wrote the ledger. A text that was loaded counts too."""
+        """Whether this text was ever saved or loaded, here or in a clone that wrote the ledger."""
         version = version_of(text.encode())
         if Ledger(self._root).has(self._key, version[:SHORT_HASH]):
             return True
         return any(step.version == version for step in self.history.steps())
 
     def has_seen(self, version: str) -> bool:
-        """As this kernel last loaded or saved it or, if it has not, as an earlier one did."""
+        """Whether this kernel last loaded or saved `version`. A new kernel goes by the history."""
         shown = [step.version for step in self.history.steps() if step.action not in _UNSEEN]
         return version == self._author.seen.get(self._seen_as, shown[-1] if shown else None)
 
     def as_typed(self, held: str) -> str:
-        """An entry as a cell last had it, if only `describe --save` has added to it since."""
+        """Return a YAML entry as a cell last had it, if only `describe --save` has added to it."""
         typed = self._before_commands(version := version_of(held.encode()))
         return held if typed == version else decode(self.history.content(typed), self.path)
 
     def _before_commands(self, version: str) -> str:
-        """The version of which our own commands made this one, or else this one."""
+        """Return the version that our commands edited to make this one, or else this one."""
         steps = self.history.steps()
         if not steps or steps[-1].version != version:
             return version
         return next((s.version for s in reversed(steps) if s.action != "edited"), version)
 
-    def deeds(
+    def ledger_entries(
         self, text: str, decision: Decision, overwrite: str | None, origin: Origin
-    ) -> list[Deed]:
-        """What the ledger is to hold once `decision` has been carried out."""
+    ) -> list[LedgerEntry]:
+        """Return the entries to add to the ledger once `decision` has been carried out."""
         version = version_of(text.encode())[:SHORT_HASH]
         done = [version] if origin is Origin.CELL else [version, PROMOTED + version]
         if decision.code in codes_in(overwrite):
             done.append(OVERWROTE + decision.code)
-        return [(self._key, deed) for deed in done]
+        return [(self._key, action) for action in done]
 
     def see(self, content: bytes) -> None:
-        """This kernel knows the version from now on, whether or not that can be recorded."""
+        """Remember that this kernel has seen `content`, even if the history cannot be written."""
         self._author.seen[self._seen_as] = version_of(content)
 
     def note_loaded(self, content: bytes) -> None:
@@ -192,7 +191,7 @@ class Guard:
                 self.history.add(step)
 
     def new_steps(self, notes: list[tuple[Action, bytes]]) -> list[Step]:
-        """There are none if the history already ends with these. The caller holds the lock."""
+        """Return the steps to record, unless they repeat the last. The caller holds the lock."""
 
         def says(step: Step, note: tuple[Action, bytes]) -> bool:
             is_alike = step.action not in _UNSEEN if note[0] == "loaded" else step.action == note[0]

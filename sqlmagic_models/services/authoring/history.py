@@ -1,7 +1,7 @@
-"""Every version of a file that passed through a cell, kept as plain files under .sqlmagic/.
+"""Keeps every version of a file that passed through a cell, as plain files under .sqlmagic/.
 
 `versions/HASH` holds a version's bytes. `history/HASH-OF-PATH.jsonl` has one line for each thing
-that happened to a file. Lines are only appended, so a damaged one costs only itself.
+that happened to a file. Lines are only appended, so a damaged line does not affect the others.
 """
 
 import codecs
@@ -24,10 +24,10 @@ from sqlmagic_models.core.storage import (
     write_atomically,
 )
 
-# `found` is a version that we did not write, kept just before it was replaced. `edited` is one
-# that a command made of the version before, and that no cell has shown.
+# `found` is a version that we did not write, kept just before we replaced it. `edited` is a version
+# that a command derived from the previous one, and that no cell has shown.
 Action = Literal["saved", "promoted", "loaded", "found", "restored", "edited", "moved", "removed"]
-# Between a file's path and the part of it that has a history of its own.
+# This separates a file's path from the name of a part of it that has its own history.
 PART_MARK = " # "
 SHORT_HASH = 12
 
@@ -50,7 +50,7 @@ def is_version(text: object) -> bool:
 
 
 def version_of(content: bytes) -> str:
-    """Line ends, a byte order mark and final blank lines are not part of a version."""
+    """Hash `content`, ignoring line endings, a byte order mark and final blank lines."""
     text = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").rstrip(b"\n")
     return hashlib.sha256(text).hexdigest()
 
@@ -60,13 +60,13 @@ def version_or_none(content: bytes | None) -> str | None:
 
 
 def history_of(root: Path, path: str, part: str = "") -> History:
-    """A link shares the history of the file that it leads to."""
+    """Return a file's history. A symbolic link shares the history of its target."""
     file = inside(root, path).relative_to(root).as_posix()
     return History(root, file + PART_MARK + part if part else file)
 
 
 def recorded_paths(root: Path) -> list[str]:
-    """Every file that has a history, the latest to be touched first."""
+    """Return every file that has a history, most recently touched first."""
     journals = state_path(state_folder(root), "history").glob("*.jsonl")
     last = [step for journal in journals for step in read_records(journal, Step)[-1:]]
     last = [step for step in last if PART_MARK not in step.path]
@@ -84,7 +84,7 @@ class History:
         return read_records(self._journal, Step)
 
     def keep(self, content: bytes) -> Path:
-        """The caller holds the lock on the state folder, as for `add`."""
+        """Store a version's bytes. The caller holds the lock on the state folder, as for `add`."""
         file = self.place_of(version_of(content))
         if read_if_there(file) != content:
             write_atomically(file, content)
@@ -98,7 +98,7 @@ class History:
             append_record(self._journal, asdict(step))
 
     def keep_found(self, content: bytes) -> None:
-        """For what a file holds just before it is replaced."""
+        """Record what a file holds just before it is replaced, unless that is already recorded."""
         found = self.new_step("found", content)
         if [step.version for step in self.trail()[-1:]] != [found.version]:
             self.add(found)
@@ -113,7 +113,7 @@ class History:
         return content
 
     def trail(self) -> list[Step]:
-        """The step that brought each version that undo walks back through, oldest first."""
+        """Return the versions that `undo` can go back through, each as a step, oldest first."""
         trail: list[Step] = []
         for step in self.steps():
             if step.action == "removed":

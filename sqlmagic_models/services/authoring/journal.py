@@ -1,4 +1,4 @@
-"""The record of files that were written together: `.sqlmagic/batches.jsonl`, a line a batch."""
+"""Records which files were written together, one batch a line, in `.sqlmagic/batches.jsonl`."""
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
@@ -10,21 +10,21 @@ from sqlmagic_models.services.authoring.ledger import MOVED, PROMOTED, Ledger
 
 
 @dataclass(frozen=True)
-class Record:
+class BatchRecord:
     id: str
-    # Each file's version before and after; None where it was absent.
+    # This holds each file's version before and after, with None where the file did not exist.
     files: dict[str, list[str | None]] = field(default_factory=dict)
-    # The names that `undo` knows it by, each with the path and state of its file.
+    # This maps each name that `undo` accepts for the batch to the `file_state` of its file.
     subjects: dict[str, list[Any]] = field(default_factory=dict)
-    # The nodes that were made from a notebook's variables.
+    # These nodes were made from a notebook's variables.
     promoted: list[str] = field(default_factory=list)
-    # The old and the new path, if it moved a file.
+    # If the batch moved a file, this holds the old path and the new one.
     moved: list[str] = field(default_factory=list)
-    # Takes back the earlier record of this id.
+    # This marks a record that cancels the earlier record with the same id.
     undone: bool = False
 
     def __post_init__(self) -> None:
-        """It may come from a damaged line."""
+        """Check the fields, since they may come from a damaged line."""
         kinds = [*map(type, (self.files, self.subjects, self.promoted, self.moved))]
         if kinds != [dict, dict, list, list] or len(self.moved) not in (0, 2):
             raise ValueError("not a record")
@@ -40,28 +40,28 @@ class Journal:
         self._root = root
         self._file = state_path(state_folder(root), "batches.jsonl")
 
-    def add(self, record: Record) -> None:
+    def add(self, record: BatchRecord) -> None:
         """The caller holds the lock on the state folder."""
         append_record(self._file, asdict(record))
 
-    def standing(self) -> list[Record]:
-        """Those that were not undone, oldest first."""
+    def standing(self) -> list[BatchRecord]:
+        """Return the batches that were not undone, oldest first."""
         latest = {record.id: record for record in self._records()}
         return [record for record in latest.values() if not record.undone]
 
     def promoted(self) -> set[str]:
-        """Also those that were undone, since their relations stay in the warehouse."""
+        """Return the promoted names. Undone ones count, since their relations still exist."""
         names = {PurePosixPath(file).stem for file, _ in Ledger(self._root).starting(PROMOTED)}
         return names | {name for record in self._records() for name in record.promoted}
 
     def moves(self) -> list[tuple[str, str]]:
-        """Each name that was moved, here or in another clone, and the path that it was moved to."""
+        """Return each name that was moved, here or in another clone, with its new path."""
         shared = Ledger(self._root).starting(MOVED)
         own = [record.moved for record in self.standing() if record.moved]
         return [(PurePosixPath(old).stem, new) for old, new in (*shared, *own)]
 
     def whereabouts(self, name: str) -> str | None:
-        """The file that one of this name became, through one move or several."""
+        """Follow the moves of the file called `name`, and return where it is now."""
         moves, names = self.moves(), [name]
         for known in names:
             for path in (new for old, new in reversed(moves) if old == known):
@@ -71,5 +71,5 @@ class Journal:
                     names.append(stem)
         return None
 
-    def _records(self) -> list[Record]:
-        return read_records(self._file, Record)
+    def _records(self) -> list[BatchRecord]:
+        return read_records(self._file, BatchRecord)

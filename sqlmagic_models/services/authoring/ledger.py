@@ -1,7 +1,7 @@
-"""What cells have already done to the project, in a file that is committed with it.
+"""Records what cells have already done to the project, in a file that is committed with it.
 
-Git keeps no text that was replaced before a commit. So in a clone, only this file can tell a cell
-that is being run again from one that holds new work.
+Git does not keep a text that was replaced before it was committed. So in a clone, only this file
+can tell a cell that is being run again from one that holds new work.
 """
 
 import json
@@ -23,8 +23,9 @@ _FILE = f"{LEDGER_FOLDER}/done.jsonl"
 # When two branches change one line, git keeps both versions of it, and `Ledger` reads both.
 _ATTRIBUTES = b"done.jsonl merge=union text eol=lf linguist-generated\n"
 
-# What a deed was done to, and the deed: a saved text's short hash, or one of the words above.
-type Deed = tuple[str, str]
+# An entry is a file or node, and what was done to it: either the short hash of a text that was
+# saved, or a phrase that starts with one of the words above.
+type LedgerEntry = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class _Line:
 
 
 def key_of(path: str) -> str:
-    """A node's file is known by its name, so that it stays known in another folder."""
+    """Return a file's key in the ledger. A node's file goes by name, so it can change folder."""
     return path if path.endswith((".yml", ".yaml")) else posixpath.basename(path)
 
 
@@ -51,26 +52,28 @@ class Ledger:
         for line in read_records(self._file, _Line):
             self._done[line.to] = self._done.get(line.to, []) + line.done
 
-    def has(self, key: str, deed: str) -> bool:
-        return deed in self._done.get(key, ())
+    def has(self, key: str, action: str) -> bool:
+        return action in self._done.get(key, ())
 
-    def starting(self, word: str) -> list[Deed]:
-        """Each deed that starts with `word`, less that word."""
-        deeds = ((key, deed) for key, done in self._done.items() for deed in done)
-        return [(key, deed.removeprefix(word)) for key, deed in deeds if deed.startswith(word)]
+    def starting(self, word: str) -> list[LedgerEntry]:
+        """Return the entries that start with `word`, with that word removed."""
+        entries = ((key, action) for key, done in self._done.items() for action in done)
+        return [
+            (key, action.removeprefix(word)) for key, action in entries if action.startswith(word)
+        ]
 
     def code(self, key: str, version: str) -> str:
-        """What `--overwrite` needs to replace `version`. Each code works only once."""
+        """Return the code that `--overwrite` needs to replace `version`. It works only once."""
         while self.has(key, OVERWROTE + version[:SHORT_HASH]):
             version = version_of(version.encode())
         return version[:SHORT_HASH]
 
-    def add(self, deeds: Iterable[Deed]) -> None:
-        """The caller has held the lock on the state folder since this ledger was read."""
-        if not (new := [deed for deed in deeds if not self.has(*deed)]):
+    def add(self, entries: Iterable[LedgerEntry]) -> None:
+        """Add entries. The caller must have held the state folder's lock since this was read."""
+        if not (new := [action for action in entries if not self.has(*action)]):
             return
-        for key, deed in new:
-            self._done.setdefault(key, []).append(deed)
+        for key, action in new:
+            self._done.setdefault(key, []).append(action)
         lines = "".join(
             json.dumps({"to": key, "done": list(dict.fromkeys(done))}) + "\n"
             for key, done in sorted(self._done.items())

@@ -1,6 +1,6 @@
-"""Which items of a list survive in its next version.
+"""Matches the items of a list with those of its next version.
 
-difflib takes cubic time on lists that repeat themselves, as the lines that describe columns do.
+difflib takes up to cubic time on lists with many repeats, such as the YAML of many columns.
 """
 
 from bisect import bisect_left
@@ -31,7 +31,7 @@ def matching(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
 
 
 def _longest_rising(pairs: list[Pair]) -> list[Pair]:
-    """The most of `pairs` whose second numbers rise, found by patience sorting."""
+    """Return the longest subsequence whose second numbers rise, found by patience sorting."""
     ends: list[Pair] = []  # For each length, the lowest pair that ends a run of that length.
     before: dict[Pair, Pair] = {}
     for pair in pairs:

@@ -49,7 +49,7 @@ def _with_renamed_refs(inputs: Inputs, text: str, path: str, old: str, new: str)
 
     if old == new or not path.endswith(".sql"):
         return renamed(text)
-    # A table with an alias no longer answers to its full name, as in `{{ ref('old') }}.id`.
+    # A table with an alias can no longer be named in full, as in `{{ ref('old') }}.id`.
     if name := next(filter(None, map(alias_at, JINJA.finditer(text))), None):
         text = JINJA.sub(
             lambda tag: name if is_bare(tag) and tag.string.startswith(".", tag.end()) else tag[0],
@@ -59,7 +59,7 @@ def _with_renamed_refs(inputs: Inputs, text: str, path: str, old: str, new: str)
 
 
 def following_moves(inputs: Inputs, text: str, path: str) -> str:
-    """An old cell's text, with its refs to what has been moved since."""
+    """Update the refs in an old cell's text to models that have been renamed since."""
     journal = Journal(inputs.root)
     for old in dict(journal.moves()):
         is_gone = old in text and not referable(inputs, root_name(inputs), old)
@@ -97,9 +97,9 @@ def _rename_entries(values: dict[str, Any], node: Node, new: str) -> None:
 
 
 def checked_move(inputs: Inputs, batch: Batch, node: Node, to: str) -> list[str]:
-    """Raises if the move would break a node. Gives the warnings that it deserves."""
+    """Raise if the move would break a node. Otherwise return any warnings about it."""
     before = manifest(inputs)
-    # An overlay cannot take a file away, but it can have it ignored.
+    # An overlay cannot delete the old file, so hide it through .dbtignore.
     pattern = re.sub(r"[\[\]*?\\]", r"\\\g<0>", node.original_file_path)
     ignored = f"{file_text(inputs, _IGNORE_FILE) or ''}\n/{pattern}\n"
     with inputs.overlay(batch.overlay | {_IGNORE_FILE: ignored}):

@@ -13,15 +13,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class NamedQuery:
-    """A variable's rows, as they were when a query read them or gave them."""
+    """A notebook variable's rows, as they were when a query read or returned them."""
 
     name: str
     rows: pa.Table
     sql: str | None = None  # None for a DataFrame that no query gave
     reads: Mapping[str, NamedQuery] = field(default_factory=dict)
-    warehouse: str = ""  # the type of the one that gave the rows
-    vars: Mapping[str, Any] = field(default_factory=dict)  # those of its own --vars
-    connection: Mapping[str, str] = field(default_factory=dict)  # --target and the like
+    warehouse: str = ""  # the type of the warehouse that gave the rows
+    vars: Mapping[str, Any] = field(default_factory=dict)  # the query's own --vars
+    connection: Mapping[str, str] = field(default_factory=dict)  # options such as --target
 
     def with_all_read(self) -> Iterator[NamedQuery]:
         yield self
@@ -32,7 +32,7 @@ class NamedQuery:
         return frames.to_frame(self.rows).equals(frame)
 
     def readable(self, warehouse: str) -> pa.Table:
-        """Numbers that one warehouse passed as text mean nothing to another."""
+        """Return rows that `warehouse` can read. Another one may have passed numbers as text."""
         if self.sql is None or warehouse == self.warehouse:
             return frames.narrowed(self.rows)
         return frames.to_arrow(self.name, frames.to_frame(self.rows))
@@ -42,7 +42,7 @@ Queries = dict[str, NamedQuery]
 
 
 def look_up(name: str, queries: Queries, namespace: Mapping[str, Any]) -> NamedQuery | None:
-    """A query's result stands for the query only until Python changes or replaces it."""
+    """Find a variable's rows. They count as a query's result only until Python changes them."""
     query = queries.get(name)
     if name not in namespace:
         return query

@@ -19,23 +19,25 @@ from sqlmagic_models.core.storage import (
     write_together,
 )
 from sqlmagic_models.services.authoring.history import History, Step, history_of, version_or_none
-from sqlmagic_models.services.authoring.journal import Journal, Record
-from sqlmagic_models.services.authoring.ledger import Deed, Ledger
+from sqlmagic_models.services.authoring.journal import BatchRecord, Journal
+from sqlmagic_models.services.authoring.ledger import Ledger, LedgerEntry
 
 _FILE = "pending.json"
 
 
 @dataclass(frozen=True)
-class Pending:
-    """The caller holds the lock on the state folder, and every text is in `versions/` already."""
+class PendingWrite:
+    """A write in progress. The caller holds the lock, and every text is already in `versions/`."""
 
-    record: Record
-    # Whether the record goes into the journal. One file's own history is enough to undo it.
+    record: BatchRecord
+    # A write to one file needs no record in the journal, since its own history can undo it.
     is_journalled: bool
-    # The file of each name by which `undo` is to find the record.
+    # This maps each name that `undo` will accept to its file.
     subjects: dict[str, str]
     steps: list[Step]
-    deeds: list[Deed]
+    deeds: list[
+        LedgerEntry
+    ]  # These are for the ledger. The field's name is stored, so it cannot change.
 
     def write(self, root: Path, contents: Mapping[str, bytes | None]) -> None:
         write_atomically(_file(root), json.dumps(asdict(self)).encode(), durable=len(contents) > 1)
@@ -46,18 +48,18 @@ class Pending:
             raise
 
     def finish(self, root: Path) -> None:
-        """Add to the records. Doing so twice adds nothing."""
+        """Add the write to the history, journal and ledger. It is safe to do this twice."""
         for step in self.steps:
             History(root, step.path).add(step)
         if self.is_journalled:
-            marks = {name: mark(root, path) for name, path in self.subjects.items()}
+            marks = {name: file_state(root, path) for name, path in self.subjects.items()}
             Journal(root).add(replace(self.record, subjects=marks))
         Ledger(root).add(self.deeds)
         if self.record.files:
             _file(root).unlink()
 
     def resume(self, root: Path) -> str:
-        """Gives what the user is to be told."""
+        """Finish a write that was cut short, and return a message for the user."""
         files = self.record.files
         remove_drafts(inside(root, path) for path in files)
         held = {path: version_or_none(read_editable(root, path)) for path in files}
@@ -80,18 +82,18 @@ class Pending:
         write_together(files, modes_from={moved[1]: moved[0]} if moved else {})
 
 
-def mark(root: Path, path: str) -> list[Any]:
-    """Differs once the file has changed, even if a later save brought the same text back."""
+def file_state(root: Path, path: str) -> list[Any]:
+    """Identify a file's state. It differs after any change, even if the same text comes back."""
     version = version_or_none(read_editable(root, path))
     trail = [step.version for step in history_of(root, path).trail()]
     return [path, version, len(trail) + (trail[-1:] != [version])]
 
 
 def finish_killed_write(root: Path) -> str:
-    """Every command starts with this. Gives what the user is to be told, if anything."""
+    """Finish any write that was cut short, and return a message. Every command calls this first."""
     if not (root / STATE_FOLDER / _FILE).exists():
         return ""
-    with locked_state(root):  # a writer that is still alive holds it until the file is gone
+    with locked_state(root):  # A live writer holds the lock until it has deleted the file.
         return resume_pending(root)
 
 
@@ -103,14 +105,14 @@ def resume_pending(root: Path) -> str:
     return ""
 
 
-def _decoded(**fields: Any) -> Pending:
-    pending = Pending(**fields)
+def _decoded(**fields: Any) -> PendingWrite:
+    pending = PendingWrite(**fields)
     return replace(
         pending,
-        record=Record(**fields["record"]),
+        record=BatchRecord(**fields["record"]),
         subjects={str(name): str(path) for name, path in dict(pending.subjects).items()},
         steps=[Step(**step) for step in fields["steps"]],
-        deeds=[(str(key), str(deed)) for key, deed in pending.deeds],
+        deeds=[(str(key), str(action)) for key, action in pending.deeds],
     )
 
 

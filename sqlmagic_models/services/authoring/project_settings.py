@@ -1,4 +1,4 @@
-"""The configs that dbt_project.yml gives to one node by name, when that node moves."""
+"""When a node moves, this moves the configs that dbt_project.yml gives to it by name."""
 
 import posixpath
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from sqlmagic_models.services.authoring.destinations import stem_of
 from sqlmagic_models.services.authoring.front_matter import SECTION_OF
 from sqlmagic_models.services.authoring.yaml_edits import edited, holds, values_of
 from sqlmagic_models.services.authoring.yaml_spans import (
-    Member,
+    YamlItem,
     column_of,
     line_start,
     member_end,
@@ -23,7 +23,7 @@ from sqlmagic_models.services.authoring.yaml_spans import (
 
 
 def with_moved_settings(inputs: Inputs, text: str, node: Node, to: str) -> str:
-    """`text` is dbt_project.yml, and `to` the node's new file."""
+    """Return `text`, which is dbt_project.yml, edited for the node's move to the file `to`."""
     homes = resource_folders(inputs, node.package, node.resource_type)
     home = max((home for home in homes if to.startswith(f"{home}/")), key=len, default="")
     folders = filter(None, posixpath.dirname(to).removeprefix(home).split("/"))
@@ -39,7 +39,7 @@ def with_moved_settings(inputs: Inputs, text: str, node: Node, to: str) -> str:
             " so nothing was moved.",
             hint="Remove one of them, or choose another name.",
         )
-    # A folder of the node's name shares its key, and so keeps it.
+    # A folder with the node's name shares its key, so the old key must then stay.
     others = (each for each in manifest(inputs).nodes.values() if each.file != node.file)
     depth = len(node.fqn)
     inside = {
@@ -69,7 +69,7 @@ def _at(values: Any, keys: Sequence[str]) -> Any:
     return values
 
 
-def _member(text: str, keys: Sequence[str]) -> Member | None:
+def _member(text: str, keys: Sequence[str]) -> YamlItem | None:
     span, member = root_span(text), None
     for key in keys:
         member = span.get(key) if span else None
@@ -83,7 +83,7 @@ def _renamed(text: str, keys: Sequence[str], name: str) -> str:
 
 
 def _copied(text: str, wanted: dict[str, Any], old: Sequence[str], new: Sequence[str]) -> str:
-    """The lines keep their comments and quotes, where that gives the same values."""
+    """Copy the configs at `old` to `new`, with their comments and quotes where that is safe."""
     plain = edited(text, wanted, PROJECT_FILE)
     if not ((was := _member(text, old)) and (now := _member(plain, new))):
         return plain
@@ -94,7 +94,7 @@ def _copied(text: str, wanted: dict[str, Any], old: Sequence[str], new: Sequence
 
 
 def _cut(text: str, keys: Sequence[str], is_last: bool) -> str:
-    """Without the key's own lines, but with the comments above them."""
+    """Remove a key's own lines, and keep the comments above them."""
     if not ((member := _member(text, keys)) and (folder := _member(text, keys[:-1]))):
         return text
     end = text.find("\n", member_end(text, member)) + 1 or len(text)

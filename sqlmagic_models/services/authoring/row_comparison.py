@@ -17,7 +17,7 @@ Row = tuple[Hashable, ...]
 
 
 def difference(expected: pa.Table, actual: pa.Table, tolerance: float = 0) -> str | None:
-    """The first way in which `actual` differs, as a clause. `tolerance` is relative, for floats."""
+    """Describe the first way in which `actual` differs. `tolerance` is relative, for floats."""
     import pyarrow as pa
 
     names = expected.column_names
@@ -25,7 +25,7 @@ def difference(expected: pa.Table, actual: pa.Table, tolerance: float = 0) -> st
         return f"the columns are {', '.join(actual.column_names)}, not {', '.join(names)}"
     if actual.num_rows != expected.num_rows:
         return f"there are {actual.num_rows:,} rows, not {expected.num_rows:,}"
-    with suppress(pa.ArrowException):  # the quick way, which cannot sort lists
+    with suppress(pa.ArrowException):  # Arrow is quick, but cannot sort columns of lists.
         order = [(name, "ascending") for name in names]
         if expected.equals(actual) or expected.sort_by(order).equals(actual.sort_by(order)):
             return None
@@ -56,7 +56,7 @@ def _hashable(value: Any) -> Hashable:
 
 
 def _order(row: Row) -> tuple[list[str], list[float]]:
-    """By the floats last, so that rounding does not part the rows that belong together."""
+    """Sort by the floats last, so that rounding errors do not change which rows are paired."""
     floats = [value for value in row if isinstance(value, float)]
     return [str(value) for value in row if not isinstance(value, float)], floats
 

@@ -32,7 +32,7 @@ def create_project(folder: Path) -> None:
         name = f"project_{name}".rstrip("_")
     for resources in ("models", "seeds", "tests", "macros"):
         (folder / resources).mkdir(parents=True, exist_ok=True)
-    # The project file comes last: once it is there, nothing more is made.
+    # dbt_project.yml is written last, because its presence means that the project is complete.
     files = {".gitignore": _IGNORED, "profiles.yml": _PROFILES, "dbt_project.yml": _PROJECT}
     for path, template in files.items():
         if not (folder / path).exists():

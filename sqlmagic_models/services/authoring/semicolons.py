@@ -10,7 +10,7 @@ _ENDS_A_QUERY = re.compile(r"\{%[-+]?\s*end(snapshot|test)\b")
 
 
 def without_final_semicolons(template: str, dialect: sql_text.Syntax) -> str:
-    """Removes those that end the text, a snapshot or a generic test. Lines keep their numbers."""
+    """Remove semicolons that end the text, a snapshot or a generic test. Line numbers are kept."""
     sql = CLOSED_TAG.sub(lambda tag: " " * len(tag[0]), template)
     tags = [tag for tag in CLOSED_TAG.finditer(template) if not _GIVES_NO_SQL.match(tag[0])]
     pieces = sorted([*sql_text.tokens(sql, dialect), *tags], key=re.Match.start)

@@ -1,7 +1,8 @@
-"""Jinja prints an undefined name as nothing. In a cell that is an error, unless its file did so.
+"""Refuses undefined names in a cell, which Jinja would silently print as nothing.
 
-A cell's text is checked here without being rendered, which reaches macros, YAML, hooks and the
-branches that a preview does not take. A preview also watches for `suspect_names` as it renders.
+A name is allowed if the saved file already used it. The text is checked without being rendered, so
+the check also covers macros, YAML, hooks and branches that a preview does not take. A preview
+watches for `suspect_names` too, as it renders.
 """
 
 import functools
@@ -19,6 +20,7 @@ from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.core.errors import Place, SqlmagicError
 from sqlmagic_models.core.nodes import SNAPSHOT
 from sqlmagic_models.core.storage import read_editable
+from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.parsing.inputs import Inputs, file_text
 from sqlmagic_models.parsing.macro_scope import MacroScope
 from sqlmagic_models.parsing.packages import root_name
@@ -45,20 +47,20 @@ def names_in(text: str) -> frozenset[str]:
 
 
 def suspect_names(inputs: Inputs, path: str) -> frozenset[str]:
-    """The names that the cell laid over `path` is the first to use, or no longer sets."""
+    """Return the names that the cell uses and its saved file does not, or that it stops setting."""
     cell = file_text(inputs, path) or ""
-    saved = (read_editable(inputs.root, path) or b"").decode(errors="replace")
+    saved = decode(read_editable(inputs.root, path) or b"", path, lossy=True)
     newly_unset = _unset_in_file(path, cell) - _unset_in_file(path, saved)
     return (names_in(cell) - names_in(saved)) | newly_unset
 
 
 def refuse_undefined_names(inputs: Inputs, path: str) -> None:
-    """Raises at the first undefined name that the cell laid over `path` prints or loops over."""
+    """Raise at the first undefined name that the cell for `path` prints or loops over."""
     text, scope = file_text(inputs, path) or "", MacroScope(inputs, root_name(inputs))
     for tree, lines_above in _templates(path, text):
         unguarded = _unset(tree) - _tested(tree) - _GIVEN_LATER - SQL.globals.keys()
         for use in (use for use in _printed_or_looped_over(tree) if use.name in unguarded):
-            is_defined = RunScope.offers(use.name) or scope.resolve(use.name) is not missing
+            is_defined = RunScope.provides(use.name) or scope.resolve(use.name) is not missing
             if not is_defined and use.name in suspect_names(inputs, path):
                 place = Place.within(path, text, lines_above + use.lineno)
                 raise undefined_name_error(use.name).at(place)
@@ -66,7 +68,7 @@ def refuse_undefined_names(inputs: Inputs, path: str) -> None:
 
 @functools.lru_cache(maxsize=4)
 def _templates(path: str, text: str) -> tuple[_Template, ...]:
-    """Those that do not parse are left out, since other checks report them."""
+    """Parse a file's templates. Invalid ones are left out, since other checks report them."""
     found: list[_Template] = []
     with suppress(SqlmagicError, yaml.YAMLError):
         for source, lines_above in _sources(path, text) if has_jinja(text) else ():
@@ -88,7 +90,7 @@ def _sources(path: str, text: str) -> Iterator[tuple[str, int]]:
 
 
 def _with_hooks(source: str, lines_above: int) -> list[_Template]:
-    """A hook is a string in `config()`, which is rendered later and by itself."""
+    """Parse a template and the hooks in its `config()`, which are templates of their own."""
     found = []
     with suppress(jinja2.TemplateSyntaxError, RecursionError):
         if has_jinja(source):
@@ -111,7 +113,7 @@ def _unset(tree: nodes.Template) -> set[str]:
 
 
 def _tested(tree: nodes.Template) -> set[str]:
-    """The names in conditions: `{% if x is defined %}` may be what keeps `x` from being printed."""
+    """Return the names in conditions, which may be guarded, as by `{% if x is defined %}`."""
     choices = tree.find_all((nodes.If, nodes.CondExpr))
     conditions = nodes.List([choice.test for choice in choices])  # type: ignore[attr-defined]
     return {name.name for name in conditions.find_all(nodes.Name)}
@@ -122,7 +124,7 @@ def _printed_or_looped_over(tree: nodes.Template) -> Iterator[nodes.Name]:
 
 
 def _values(node: nodes.Node | None) -> Iterator[nodes.Name]:
-    """The names whose values go into that of `node`."""
+    """Yield the names whose values become part of the value of `node`."""
     match node:
         case nodes.Name():
             yield node

@@ -1,4 +1,4 @@
-"""Takes back the last save: of the files that were written together, or of one file."""
+"""Undoes the last save, whether of one file or of several that were written together."""
 
 from pathlib import Path
 
@@ -9,16 +9,16 @@ from sqlmagic_models.services.authoring.front_matter import reverted
 from sqlmagic_models.services.authoring.guard import in_style_of
 from sqlmagic_models.services.authoring.history import History, history_of, version_or_none
 from sqlmagic_models.services.authoring.journal import Journal
-from sqlmagic_models.services.authoring.pending import mark
+from sqlmagic_models.services.authoring.pending import file_state
 
 
 def undo_together(root: Path, batch: Batch, name: str) -> str | None:
-    """Plan to take back the batch that last changed `name`, and give its id.
+    """Plan to undo the batch that last changed `name`, and return its id.
 
-    There is none if the file has changed since.
+    Return None if there is no such batch, or if the file has changed since.
     """
     record = next((r for r in reversed(Journal(root).standing()) if name in r.subjects), None)
-    if not record or record.subjects[name] != mark(root, record.subjects[name][0]):
+    if not record or record.subjects[name] != file_state(root, record.subjects[name][0]):
         return None
     for path, versions in record.files.items():
         _take_back(batch, history_of(root, path), path, *versions)
@@ -26,7 +26,7 @@ def undo_together(root: Path, batch: Batch, name: str) -> str | None:
 
 
 def undo_alone(root: Path, batch: Batch, path: str) -> bool:
-    """Plan to bring back the version before. Gives whether that replaces an edit made elsewhere."""
+    """Plan to restore the previous version. Return whether that replaces an edit made elsewhere."""
     content, history = batch.content(path), history_of(root, path)
     trail = history.trail()
     last = trail.pop() if trail and trail[-1].version == version_or_none(content) else None

@@ -1,7 +1,7 @@
-"""Gives a YAML text other values, and leaves every byte alone that does not spell a changed one.
+"""Changes values in a YAML text, and leaves every other byte as it was.
 
-No YAML library writes a file back as it was, so an edit is a splice. Each result is loaded again
-and compared with the values that were wanted.
+No YAML library writes a file back exactly as it was, so each edit is spliced into the text. The
+result is then loaded again, and compared with the values that were wanted.
 """
 
 import json
@@ -19,8 +19,8 @@ from sqlmagic_models.core.errors import Place, SqlmagicError
 from sqlmagic_models.core.yaml_text import load_mapping
 from sqlmagic_models.services.authoring.list_matching import matching
 from sqlmagic_models.services.authoring.yaml_spans import (
-    Member,
     Span,
+    YamlItem,
     column_of,
     line_end,
     line_start,
@@ -35,11 +35,15 @@ Splice = tuple[int, int, str]
 _ANCHOR = re.compile(r"&\S+\s+")
 
 
-class _Dumper(yaml.SafeDumper):
-    """Indents lists, as dbt's manual does, and keeps each text on one line."""
+class IndentingDumper(yaml.SafeDumper):
+    """Indents lists under their key, as dbt does."""
 
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, False)
+
+
+class _Dumper(IndentingDumper):
+    """Writes no aliases, and keeps each string on one line."""
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
@@ -57,7 +61,7 @@ def dumped(value: Any, *, flow: bool = False) -> str:
 
 
 def values_of(text: str, path: str) -> dict[str, Any]:
-    """A copy that is safe to change: what the text shares through an alias is apart in it."""
+    """Load values that are safe to change: each use of an alias gets its own copy."""
 
     def apart(value: Any) -> Any:
         if isinstance(value, dict):
@@ -88,7 +92,7 @@ def edited(text: str, wanted: dict[str, Any], path: str) -> str:
 def _edited(text: str, wanted: dict[str, Any], path: str) -> str:
     old = load_mapping(text, path)
     if root := root_span(text):
-        whole = Member(root.start, root.start, root)
+        whole = YamlItem(root.start, root.start, root)
         return _spliced(text, list(_Editor(text).changes(whole, old, wanted, True)))
     gap = "\n" if text.strip("\ufeff") and not text.endswith("\n") else ""
     return text + f"{gap}{dumped(wanted)}\n".replace("\n", newline_of(text)) if wanted else text
@@ -103,7 +107,7 @@ def _spliced(text: str, splices: list[Splice]) -> str:
 
 
 def _spelling(value: Any) -> str:
-    """The same for equal values of equal types, in whatever order their keys are."""
+    """Return a string that is equal for equal values of equal types, whatever their key order."""
     if isinstance(value, dict):
         pairs = sorted(f"{key!r}:{_spelling(item)}" for key, item in value.items())
         return f"{{{','.join(pairs)}}}"
@@ -114,7 +118,7 @@ def _spelling(value: Any) -> str:
 class _Editor:
     text: str
 
-    def changes(self, member: Member, old: Any, new: Any, in_flow: bool) -> Iterator[Splice]:
+    def changes(self, member: YamlItem, old: Any, new: Any, in_flow: bool) -> Iterator[Splice]:
         span = member.value
         if _spelling(old) == _spelling(new):
             return
@@ -138,14 +142,14 @@ class _Editor:
         if added:
             yield self._adding(span, kept[-1][0] if gone else span.members[-1], added)
 
-    def _starts_line(self, member: Member) -> bool:
+    def _starts_line(self, member: YamlItem) -> bool:
         return not self.text[line_start(self.text, member.start) : member.start].strip()
 
     def _lines(self, value: Any, column: int) -> str:
         margin = newline_of(self.text) + " " * column
         return "".join(margin + line for line in dumped(value).split("\n"))
 
-    def _replacing(self, member: Member, new: Any, in_flow: bool) -> Iterator[Splice]:
+    def _replacing(self, member: YamlItem, new: Any, in_flow: bool) -> Iterator[Splice]:
         text, span = self.text, member.value
         if new and isinstance(new, dict | list) and member.key is not None and not in_flow:
             yield member.lead, span.end, ""
@@ -162,7 +166,7 @@ class _Editor:
         else:
             yield member.lead, span.end, " " * (member.lead > member.start) + dumped(new, flow=True)
 
-    def _removing(self, span: Span, member: Member, first_kept: Member) -> Splice:
+    def _removing(self, span: Span, member: YamlItem, first_kept: YamlItem) -> Splice:
         text, index = self.text, bisect_left(span.members, member.start, key=lambda m: m.start)
         if span.is_flow and member.start < first_kept.start:
             return member.start, span.members[index + 1].start, ""
@@ -171,7 +175,7 @@ class _Editor:
         end = member_end(text, member)
         return line_start(text, member.start), text.find("\n", end) + 1 or end, ""
 
-    def _adding(self, span: Span, last: Member, added: Any) -> Splice:
+    def _adding(self, span: Span, last: YamlItem, added: Any) -> Splice:
         text, column = self.text, column_of(self.text, last.start)
         if span.is_flow:
             return last.value.end, last.value.end, ", " + dumped(added, flow=True)[1:-1]
@@ -181,8 +185,8 @@ class _Editor:
 
 def _aligned(
     span: Span, old: list[Any], new: list[Any]
-) -> tuple[list[tuple[Member, Any, Any]], list[Member], list[Any]]:
-    """The items that stay, with their old and new values; those that go; and those to add."""
+) -> tuple[list[tuple[YamlItem, Any, Any]], list[YamlItem], list[Any]]:
+    """Return the items that stay, with old and new values, those to remove, and those to add."""
 
     def labels(items: list[Any]) -> list[str]:
         return [_spelling(i.get("name", i) if isinstance(i, dict) else i) for i in items]

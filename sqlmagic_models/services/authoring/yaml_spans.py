@@ -20,23 +20,23 @@ class Span:
     is_list: bool = False
     is_flow: bool = False  # it is in brackets
     scalar: str | None = None
-    members: list[Member] = field(default_factory=list)
+    members: list[YamlItem] = field(default_factory=list)
 
-    def get(self, key: str) -> Member | None:
+    def get(self, key: str) -> YamlItem | None:
         """In a list, a key is an item's `name`."""
         return self._by_name.get(key)
 
     @cached_property
-    def _by_name(self) -> dict[str | None, Member]:
+    def _by_name(self) -> dict[str | None, YamlItem]:
         return {member.name: member for member in self.members}
 
 
 @dataclass
-class Member:
+class YamlItem:
     """A key with its value, or an item of a list."""
 
-    start: int  # of its key or dash
-    lead: int  # just after its colon or dash
+    start: int  # the position of its key or dash
+    lead: int  # the position just after its colon or dash
     value: Span
     key: str | None = None
 
@@ -64,7 +64,7 @@ def root_span(text: str) -> Span | None:
             open_spans[-1][1].append(span)
         elif isinstance(event, yaml.ScalarEvent):
             written = text[start:end]
-            if event.style in ("|", ">"):  # it runs on to the next value
+            if event.style in ("|", ">"):  # The event's end is the start of the next value.
                 keeps_blank_lines = event.value.endswith("\n\n")
                 blank = r"\r?\n *\Z" if keeps_blank_lines else r"(?:\r?\n *)+\Z"
                 end = start + len(re.sub(blank, "", written))
@@ -74,17 +74,17 @@ def root_span(text: str) -> Span | None:
     return next((span for span in open_spans[0][1] if span.start < span.end), None)
 
 
-def _members(text: str, span: Span, children: list[Span]) -> list[Member]:
+def _members(text: str, span: Span, children: list[Span]) -> list[YamlItem]:
     if span.is_mapping:
         return [
-            Member(key.start, _after(_TO_VALUE, text, key.end), value, key.scalar or "")
+            YamlItem(key.start, _after(_TO_VALUE, text, key.end), value, key.scalar or "")
             for key, value in zip(children[::2], children[1::2], strict=True)
         ]
     if span.is_flow:
-        return [Member(item.start, item.start, item) for item in children]
+        return [YamlItem(item.start, item.start, item) for item in children]
     starts = [span.start, *(item.end for item in children[:-1])]
     dashes = [_after(_TO_DASH, text, start) for start in starts]
-    return [Member(dash, dash + 1, item) for dash, item in zip(dashes, children, strict=True)]
+    return [YamlItem(dash, dash + 1, item) for dash, item in zip(dashes, children, strict=True)]
 
 
 def _after(pattern: re.Pattern[str], text: str, position: int) -> int:
@@ -92,9 +92,10 @@ def _after(pattern: re.Pattern[str], text: str, position: int) -> int:
 
 
 def open_ended(text: str) -> str:
-    """`text` such that a line can follow it and change no value.
+    """Return `text` in a form to which lines can be added without changing any value.
 
-    That line would give a line end to a `|` or `>` text that ends the file, unless it has a `-`.
+    A `|` or `>` string at the very end of the file would gain a final newline, so it is given the
+    `-` indicator.
     """
     span = None if text.endswith("\n") else root_span(text)
     while span and span.members:
@@ -119,8 +120,8 @@ def line_end(text: str, position: int) -> int:
     return _after(_REST_OF_LINE, text, position)
 
 
-def member_end(text: str, member: Member) -> int:
-    """The end of its last line, or of the comments that are indented beneath it."""
+def member_end(text: str, member: YamlItem) -> int:
+    """Return the end of an entry's last line, or of the comments indented beneath it."""
     end, column = line_end(text, member.value.end), column_of(text, member.start)
     while (comment := _NEXT_COMMENT.match(text, end)) and len(comment[1]) > column:
         end = comment.end()

@@ -7,7 +7,7 @@ from sqlmagic_models.services.deps.requirements import GIT, HUB, LOCAL
 
 
 def entry_for(argument: str, source: str) -> dict[str, Any]:
-    """From `NAME@VERSION`, where a git URL may hold an `@` of its own."""
+    """Make a packages.yml entry from `NAME@VERSION`. A git URL may hold an `@` of its own."""
     kind = HUB if source == "hub" else source
     name, at, version = argument.rpartition("@")
     is_in_address = ":" in version or ("://" in name and "/" not in name.partition("://")[2])
@@ -19,7 +19,7 @@ def entry_for(argument: str, source: str) -> dict[str, Any]:
 
 
 def with_entry(text: str, file: str, entry: dict[str, Any]) -> str:
-    """The text with `entry` added, or with its version in the entry for the same package."""
+    """Add `entry` to the text, or update the existing entry for the same package."""
     document = values_of(text, file)
     entries = document["packages"] = document.get("packages") or []
     kind, source = next(iter(entry.items()))

@@ -1,4 +1,4 @@
-"""Unpacking a package, which can write nothing outside its folder."""
+"""Unpacks a package's archive, without letting it write outside its folder."""
 
 import lzma
 import os
@@ -16,7 +16,7 @@ MAX_ENTRIES = 100_000
 
 
 def unpack(file: IO[bytes], folder: Path, label: str) -> Path:
-    """Gives the package's folder: the empty `folder` itself, or the one folder in the archive."""
+    """Unpack into the empty `folder`, and return the folder that holds dbt_project.yml."""
     file.seek(0)
     try:
         with tarfile.open(fileobj=file) as archive:
@@ -31,7 +31,7 @@ def unpack(file: IO[bytes], folder: Path, label: str) -> Path:
 
 
 def _write_files(archive: tarfile.TarFile, folder: Path, label: str) -> dict[Path, str]:
-    """Links are only collected, so that no file can be written through one."""
+    """Write the files, and only collect the links, so that no file is written through a link."""
     links, size = {}, 0
     for count, member in enumerate(archive, 1):
         name = PureWindowsPath(member.name)  # it splits at either kind of slash
@@ -55,7 +55,7 @@ def _write_files(archive: tarfile.TarFile, folder: Path, label: str) -> dict[Pat
 
 
 def _make_links(links: dict[Path, str], package: Path) -> None:
-    """Those that lead out are dropped: real packages hold stale ones to their authors' disks."""
+    """Make the links, dropping any that lead outside. Real packages hold such stale links."""
     made = []
     for path, target in links.items():
         is_direct = Path(os.path.realpath(path.parent)) == path.parent

@@ -1,4 +1,4 @@
-"""What a project's own files say about packages. It needs no profile and no installed package."""
+"""Reads what a project says about packages, without needing a profile or installed packages."""
 
 import json
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ _USUAL_FOLDERS = ("dbt_packages", "dbt_modules")
 
 
 class Declarations:
-    """Of the root project, or of a package."""
+    """The package settings of the root project, or of one package."""
 
     def __init__(self, root: Path, invocation: Invocation) -> None:
         self.root = root
@@ -50,7 +50,7 @@ class Declarations:
         return load_mapping(file_text(self._inputs, file) or "", file, secret=True)
 
     def pretend(self, file: str, text: str) -> None:
-        """Read on as if this text were saved."""
+        """From now on, read `file` as if `text` had been saved to it."""
         self._inputs = self._open({file: text})
 
     def requirements(self, file: str | None = None) -> list[Requirement]:
@@ -62,10 +62,10 @@ class Declarations:
         return [self._requirement(entry, file) for entry in entries]
 
     def install_folder(self) -> Path:
-        """Installing replaces all that it holds, so it must hold nothing of the project's."""
+        """Return the folder for packages. Installing replaces it, so it must hold nothing else."""
         written = install_folder(self._with_settings("name", "-path"))
         folder = inside(self.root, written)
-        # With the packages out of sight, a broken one cannot stop its own replacement.
+        # Hide the installed packages, so that a broken one cannot prevent its own replacement.
         inputs = self._with_settings("name", "-paths", packages=f"{STATE_FOLDER}/none")
         names = (*resource_folders(inputs, root_name(inputs), "properties"), STATE_FOLDER, ".git")
         ours = {(self.root / name).resolve() for name in names} - {self.root}
@@ -90,7 +90,7 @@ class Declarations:
         return requirement
 
     def _with_settings(self, *endings: str, packages: str | None = None) -> Inputs:
-        """The project with only these keys of dbt_project.yml: the rest may need a target."""
+        """Open the project with only some keys of dbt_project.yml. The others may need a target."""
         settings = project_yaml(self._inputs, PROJECT_FILE)
         kept = {key: value for key, value in settings.items() if str(key).endswith(endings)}
         if packages:

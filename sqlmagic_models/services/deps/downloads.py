@@ -19,7 +19,7 @@ _RETRY = urllib3.Retry(
     raise_on_status=False,
     respect_retry_after_header=False,
 )
-# The library's own messages quote the URL, with any secret in it.
+# The library's own messages are not used, because they quote the URL and any secret in it.
 _CAUSES = (
     (requests.exceptions.SSLError, "its certificate is not trusted"),
     (requests.exceptions.ProxyError, "the proxy cannot be reached"),
@@ -51,7 +51,7 @@ def _save(response: requests.Response, label: str, file: IO[bytes]) -> None:
         failure = NotFoundError if response.status_code == 404 else SqlmagicError
         raise failure(f"Cannot download {label}: the server answered {response.status_code}.")
     deadline = time.monotonic() + TOTAL_SECONDS
-    # read1 gives what has arrived, so that a trickle cannot outlast the deadline.
+    # `read1` returns whatever has arrived, so a very slow server cannot outlast the deadline.
     while chunk := response.raw.read1(2**16, decode_content=True):
         file.write(chunk)
         if file.tell() > MAX_BYTES:

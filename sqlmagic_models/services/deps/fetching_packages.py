@@ -1,4 +1,4 @@
-"""The packages that could meet a requirement, from each kind of source."""
+"""Finds and fetches the packages that meet a requirement: hub, git, tarball or local."""
 
 import os
 import re
@@ -35,7 +35,7 @@ class Package:
     """One exact version. A release on the hub is downloaded only once it is chosen."""
 
     pin: Requirement
-    name: str  # of the folder that it is installed as
+    name: str  # the folder that it is installed as
     needs: Sequence[Requirement]
     files: Path | Release
 
@@ -44,13 +44,13 @@ class Package:
             raise SqlmagicError(f"{self.pin.label} has the unusable name {self.name!r}.")
 
 
-def _whereabouts(requirement: Requirement) -> str:
+def _host_or_path(requirement: Requirement) -> str:
     return host_of(requirement.source) or requirement.source
 
 
 @contextmanager
 def blaming(requirement: Requirement) -> Iterator[None]:
-    """An error in a package's files must not read as one in the project's."""
+    """Name the package in any error, so that it is not mistaken for an error in the project."""
     try:
         yield
     except SqlmagicError as error:
@@ -58,15 +58,15 @@ def blaming(requirement: Requirement) -> Iterator[None]:
 
 
 class PackageFetcher:
-    def __init__(self, project: Declarations, workshop: Path) -> None:
-        """What is fetched goes below `workshop`."""
+    def __init__(self, project: Declarations, staging: Path) -> None:
+        """Fetched packages are unpacked below `staging`."""
         self.hub = Hub(project.invocation.environment)
         self._project = project
-        self._workshop = workshop
+        self._workshop = staging
         self._fetched: dict[tuple[str, str], Package] = {}
 
     def identify(self, requirement: Requirement) -> str:
-        """The same for all requirements on one package."""
+        """Return an identifier that is the same for all requirements on one package."""
         source = requirement.source
         if requirement.kind == HUB:
             source = self.hub.current_name(source)
@@ -153,11 +153,11 @@ class PackageFetcher:
         return Package(pin, name, needs, folder)
 
     def _refuse_leaks(self, needs: Sequence[Requirement]) -> None:
-        """Jinja in a fetched package's URL could put any environment variable there."""
+        """Refuse a fetched package whose URLs use Jinja, which could leak environment variables."""
         for need in needs:
             if need.kind in (GIT, TARBALL) and has_jinja(str(need.written)):
                 own = (r for r in self._project.requirements() if r.kind in (GIT, TARBALL))
-                if _whereabouts(need) not in map(_whereabouts, own):
+                if _host_or_path(need) not in map(_host_or_path, own):
                     raise SqlmagicError(
                         f"It needs {need.label}, which could send your environment variables to a"
                         " host that this project does not name.",
@@ -165,7 +165,7 @@ class PackageFetcher:
                     )
 
     def _seen_from_root(self, need: Requirement, parent: str) -> Requirement:
-        """dbt starts every local path at the root project. Failing that, try the package."""
+        """Resolve a local path from the root project, as dbt does, or else from the package."""
         if need.kind != LOCAL or (self._local_folder(need.source) / PROJECT_FILE).is_file():
             return need
         return read_requirement({LOCAL: os.path.normpath(os.path.join(parent, need.source))})

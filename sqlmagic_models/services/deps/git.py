@@ -30,7 +30,7 @@ class _GitFailedError(SqlmagicError):
 
 
 def export_commit(requirement: Requirement, root: Path, file: IO[bytes]) -> str:
-    """Writes the archive to `file` and gives the commit. A relative URL starts at `root`."""
+    """Write the archive to `file`, and return the commit. A relative URL starts at `root`."""
     url, revision = requirement.source, requirement.text("revision") or "HEAD"
     if url.startswith("-"):
         raise SqlmagicError(f"'{requirement.label}' is not a git URL.")
@@ -77,7 +77,7 @@ class _Repository:
         except _GitFailedError:
             if not re.fullmatch(r"[0-9a-f]{7,40}", revision):
                 raise
-            # No server takes a shortened commit, and some take no commit at all.
+            # No server can fetch by a shortened commit, and some cannot fetch by commit at all.
             self.run("fetch", "--quiet", "--tags", "--", url, "refs/heads/*:refs/heads/*")
             found = revision
         return self.run("rev-parse", "--verify", f"{found}^{{commit}}")
@@ -112,7 +112,7 @@ class _Repository:
 
 
 def _stop(process: subprocess.Popen[str]) -> None:
-    """Git's helpers, such as ssh, go with it."""
+    """Kill git together with the programs that it started, such as ssh."""
     if process.poll() is None:
         if hasattr(os, "killpg"):
             os.killpg(process.pid, signal.SIGKILL)

@@ -28,7 +28,7 @@ class Release:
 
 
 @dataclass(frozen=True)
-class _Listing:
+class _HubPackage:
     moved_to: str
     releases: list[Release]
 
@@ -36,13 +36,13 @@ class _Listing:
 class Hub:
     def __init__(self, environment: Environment) -> None:
         self._url = (environment.get("DBT_PACKAGE_HUB_URL") or DEFAULT_URL).rstrip("/")
-        self._listings: dict[str, _Listing] = {}
+        self._listings: dict[str, _HubPackage] = {}
 
     def current_name(self, package: str) -> str:
         return self._names(package)[-1]
 
     def releases(self, package: str) -> list[Release]:
-        """Newest first. A package that has moved has those of its later names too."""
+        """Return the releases, newest first, with those under the package's later names."""
         listings = [self._listing(name) for name in reversed(self._names(package))]
         found = {release.version: release for each in listings for release in each.releases}
         return [found[version] for version in sorted(found, reverse=True)]
@@ -53,7 +53,7 @@ class Hub:
             names.append(moved_to)
         return names
 
-    def _listing(self, package: str) -> _Listing:
+    def _listing(self, package: str) -> _HubPackage:
         if package not in self._listings:
             url, answer = f"{self._url}/api/v1/{package}.json", io.BytesIO()
             try:
@@ -67,7 +67,7 @@ class Hub:
         return self._listings[package]
 
 
-def _read_listing(package: str, document: Any) -> _Listing:
+def _read_listing(package: str, document: Any) -> _HubPackage:
     owner, name = package.split("/")
     moved_to = (
         f"{document.get('redirectnamespace') or owner}/{document.get('redirectname') or name}"
@@ -85,4 +85,4 @@ def _read_listing(package: str, document: Any) -> _Listing:
         for number, entry in document["versions"].items()
         if (version := read_version(number))
     ]
-    return _Listing(moved_to, releases)
+    return _HubPackage(moved_to, releases)

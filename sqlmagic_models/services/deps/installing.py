@@ -1,4 +1,4 @@
-"""Gathers all the packages aside, then puts them and the lock in place together."""
+"""Gathers all packages in a staging folder, then installs them and the lock file together."""
 
 import os
 import shutil
@@ -41,21 +41,21 @@ class Installer:
             return
         destination = project.install_folder()
         destination.parent.mkdir(parents=True, exist_ok=True)
-        # Beside the destination, so that moving there is a rename.
-        with tempfile.TemporaryDirectory(prefix=".deps-", dir=destination.parent) as aside:
-            workshop = Path(aside)
-            sources = PackageFetcher(project, workshop)
-            packages = None if upgrade else locked_packages(project, requirements, sources)
+        # The staging folder is beside the destination, so that moving into place is a rename.
+        with tempfile.TemporaryDirectory(prefix=".deps-", dir=destination.parent) as temporary:
+            staging = Path(temporary)
+            fetcher = PackageFetcher(project, staging)
+            packages = None if upgrade else locked_packages(project, requirements, fetcher)
             if packages is None:
-                packages = resolve(requirements, sources)
+                packages = resolve(requirements, fetcher)
                 writes[inside(project.root, LOCK_FILE)] = lock_text(requirements, packages)
-            self._refuse_namesakes([(package.name, package) for package in packages])
-            for warning in warnings_about(requirements, packages, sources.hub):
+            self._refuse_repeated_names([(package.name, package) for package in packages])
+            for warning in warnings_about(requirements, packages, fetcher.hub):
                 self.warn(warning)
             moves = {}
             if not lock_only:
-                self._gather(packages, sources, workshop / "new", destination)
-                moves = {destination: workshop / "old", workshop / "new": destination}
+                self._gather(packages, fetcher, staging / "new", destination)
+                moves = {destination: staging / "old", staging / "new": destination}
             with locked_state(project.root):
                 _apply(moves, writes)
         for package in packages:
@@ -70,12 +70,12 @@ class Installer:
         return {path: text}
 
     def _gather(
-        self, packages: Sequence[Package], sources: PackageFetcher, new: Path, destination: Path
+        self, packages: Sequence[Package], fetcher: PackageFetcher, new: Path, destination: Path
     ) -> None:
         new.mkdir()
         names = []
         for package in packages:
-            folder = sources.folder(package)
+            folder = fetcher.folder(package)
             with blaming(package.pin):
                 declared = Declarations(folder, self.project.invocation)
                 names.append((declared.name, package))
@@ -85,9 +85,9 @@ class Installer:
                 _link(folder, new / package.name, destination)
             else:
                 folder.rename(new / package.name)
-        self._refuse_namesakes(names)  # a folder's name need not be that of its project
+        self._refuse_repeated_names(names)  # a folder's name need not be that of its project
 
-    def _refuse_namesakes(self, named: Sequence[tuple[str, Package]]) -> None:
+    def _refuse_repeated_names(self, named: Sequence[tuple[str, Package]]) -> None:
         owners = {self.project.name: "this project"}
         for name, package in named:
             if name in owners:
@@ -109,7 +109,7 @@ def _link(folder: Path, link: Path, destination: Path) -> None:
 
 
 def _apply(moves: Mapping[Path, Path], writes: Mapping[Path, str]) -> None:
-    """All of them, or on any failure none."""
+    """Make all of the moves and writes, or none of them if anything fails."""
     with ExitStack() as undo:
         for source, target in moves.items():
             if source.exists():

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from sqlmagic_models.core.errors import Place, SqlmagicError
+from sqlmagic_models.services.authoring.yaml_edits import IndentingDumper
 from sqlmagic_models.services.deps.declarations import Declarations
 from sqlmagic_models.services.deps.fetching_packages import Package, PackageFetcher
 from sqlmagic_models.services.deps.requirements import OPTIONS, Requirement
@@ -18,22 +19,16 @@ _HASH_KEY = "sha1_hash"
 _HINT = "Write the lock file anew with: %dbt deps --upgrade"
 
 
-class _IndentedLists(yaml.SafeDumper):
-    """As dbt lays it out, so that a change of engine makes no diff."""
-
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
-
-
 def lock_text(requirements: Sequence[Requirement], packages: Sequence[Package]) -> str:
     entries = [{**p.pin.fields, p.pin.kind: p.pin.label, "name": p.name} for p in packages]
-    return yaml.dump({"packages": entries, _HASH_KEY: _hash(requirements)}, Dumper=_IndentedLists)
+    # The layout is dbt's, so that switching between the two tools changes nothing in the file.
+    return yaml.dump({"packages": entries, _HASH_KEY: _hash(requirements)}, Dumper=IndentingDumper)
 
 
 def locked_packages(
-    project: Declarations, requirements: Sequence[Requirement], sources: PackageFetcher
+    project: Declarations, requirements: Sequence[Requirement], fetcher: PackageFetcher
 ) -> list[Package] | None:
-    """None unless there is a lock that was made from these very requirements."""
+    """Return the locked packages, or None if no lock was made from exactly these requirements."""
     try:
         if project.document(LOCK_FILE).get(_HASH_KEY) != _hash(requirements):
             return None
@@ -42,7 +37,7 @@ def locked_packages(
         raise error.changed(hint=f"{error.hint} {_HINT}".strip()) from None
     packages, declared = [], list(requirements)
     for pin in pins:
-        package = next(sources.matches([_with_credentials(pin, declared)]), None)
+        package = next(fetcher.matches([_with_credentials(pin, declared)]), None)
         if package is None:
             raise SqlmagicError(f"The hub no longer has {pin}.", Place(LOCK_FILE), hint=_HINT)
         packages.append(package)
@@ -51,7 +46,7 @@ def locked_packages(
 
 
 def _with_credentials(pin: Requirement, declared: Sequence[Requirement]) -> Requirement:
-    """The lock holds none, so they come from the entry that asked for the package."""
+    """Take the credentials from the entry that asked for the package, since the lock has none."""
     for requirement in declared:
         if (requirement.kind, requirement.label) == (pin.kind, pin.label):
             return dataclasses.replace(pin, fields={**pin.fields, pin.kind: requirement.source})

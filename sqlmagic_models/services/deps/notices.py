@@ -1,4 +1,4 @@
-"""What deserves a warning in the way that packages are asked for."""
+"""Warns of packages that are renamed, are unpinned, or have a secret in their URL."""
 
 from collections.abc import Iterator, Sequence
 

@@ -10,7 +10,7 @@ from sqlmagic_models.services.deps.urls import without_secrets
 from sqlmagic_models.services.deps.version_ranges import Bound, read_bounds
 
 HUB, GIT, TARBALL, LOCAL = "package", "git", "tarball", "local"
-# The other keys that each kind takes besides `name`, with the defaults that dbt's hash counts.
+# These are the keys that each kind takes besides `name`, with the defaults that dbt hashes.
 OPTIONS: Mapping[str, Mapping[str, Any]] = {
     HUB: {"version": None, "install_prerelease": False},
     GIT: {"revision": None, "warn-unpinned": None, "subdirectory": None},
@@ -32,7 +32,7 @@ class Requirement:
 
     @property
     def label(self) -> str:
-        """The source in a form that may be shown and locked."""
+        """The source without any secrets, for messages and the lock file."""
         is_url = self.kind in (GIT, TARBALL)
         return without_secrets(str(self.written[self.kind])) if is_url else self.source
 

@@ -14,28 +14,28 @@ _MAX_ROUNDS = 10_000
 _VERSIONS_SHOWN = 8
 
 
-def resolve(requirements: Sequence[Requirement], sources: PackageFetcher) -> list[Package]:
-    """In the order in which they are first asked for, so each comes after one that needs it."""
-    provider = _Provider(sources)
+def resolve(requirements: Sequence[Requirement], fetcher: PackageFetcher) -> list[Package]:
+    """Return the chosen packages in the order in which they are first asked for."""
+    provider = _Provider(fetcher)
     resolver = resolvelib.Resolver(provider, resolvelib.BaseReporter())
     try:
         chosen = resolver.resolve(requirements, max_rounds=_MAX_ROUNDS).mapping
     except resolvelib.ResolutionImpossible as error:
-        raise _conflict(error.causes, sources) from None
+        raise _conflict(error.causes, fetcher) from None
     except resolvelib.ResolutionTooDeep:
         hint = "Narrow the version ranges."
         raise SqlmagicError("There are too many combinations to try.", hint=hint) from None
     packages, wanted = [], list(requirements)
     for requirement in wanted:
-        if (package := chosen[sources.identify(requirement)]) not in packages:
+        if (package := chosen[fetcher.identify(requirement)]) not in packages:
             packages.append(package)
             wanted.extend(package.needs)
     return packages
 
 
 class _Provider(resolvelib.AbstractProvider[Requirement, Package, str]):
-    def __init__(self, sources: PackageFetcher) -> None:
-        self._sources = sources
+    def __init__(self, fetcher: PackageFetcher) -> None:
+        self._sources = fetcher
         self._order: dict[str, int] = {}
 
     def identify(self, requirement_or_candidate: Requirement | Package) -> str:
@@ -65,13 +65,13 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Package, str]):
 
 
 def _conflict(
-    causes: Iterable[RequirementInformation[Requirement, Package]], sources: PackageFetcher
+    causes: Iterable[RequirementInformation[Requirement, Package]], fetcher: PackageFetcher
 ) -> SqlmagicError:
     lines, hint = [], ""
     for requirement, parent in causes:
         lines.append(f"  {parent.pin if parent else 'This project'} needs {requirement}")
         if requirement.kind == HUB:
-            newest = [r.number for r in sources.hub.releases(requirement.source)[:_VERSIONS_SHOWN]]
+            newest = [r.number for r in fetcher.hub.releases(requirement.source)[:_VERSIONS_SHOWN]]
             hint = f"The newest versions of {requirement.label} are: {', '.join(newest)}."
     shown = list(dict.fromkeys(lines))[:_VERSIONS_SHOWN]
     return SqlmagicError("\n".join(["No version meets these requirements:", *shown]), hint=hint)

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from sqlmagic_models.core.environment import environment_secrets
 from sqlmagic_models.core.events import Redactor
 
-# Neither matches across Jinja: `{{ env_var('TOKEN') }}` names a secret, and is not one.
+# Neither pattern matches Jinja, since `{{ env_var('TOKEN') }}` only names a secret.
 _USER = re.compile(r"(?<=://)([^/{}]+)@")
 _SIGNED_QUERY = re.compile(r"\?(?=[^{}]*(?:token|sig|key|secret|pass|auth))([^{}]*)$", re.I)
 
@@ -18,13 +18,13 @@ def without_secrets(url: str) -> str:
 
 
 def host_of(url: str) -> str:
-    """With its port. Empty for a path, and for a URL that programs could read in two ways."""
+    """Return the host and port, or "" for a path or a URL that programs could read in two ways."""
     found = re.match(r"(?:\w+://(?:[^/@\\?#]*@)?([\w.:-]+)/|[\w-]+@([\w.-]+):)", url)
     return (found[1] or found[2]).lower() if found else ""
 
 
 def scrubbed(text: str, url: str) -> str:
-    """Another program's message about `url`, which may quote any part of it."""
+    """Mask `url` and its secrets in another program's message, which may quote any part of it."""
     found = [*_USER.findall(url), *_SIGNED_QUERY.findall(url)] if url.startswith("http") else []
     secrets = [part for whole in found for part in (whole, *whole.split(":"))]
     hidden = [url, without_secrets(url), *secrets, *map(unquote, secrets)]

@@ -28,7 +28,7 @@ class Bound:
 
 
 def read_bounds(written: object) -> tuple[Bound, ...]:
-    """From one bound, a list of them, or several with commas between."""
+    """Read one bound, a list of bounds, or several separated by commas."""
     items = written if isinstance(written, list) else [written]
     return tuple(_bound(text.strip()) for item in items for text in str(item).split(","))
 
@@ -38,7 +38,7 @@ def within(version: Version, bounds: Iterable[Bound]) -> bool:
 
 
 def suits_our_dbt(required: object) -> bool:
-    """Whether a `require-dbt-version` takes the release of dbt that we follow."""
+    """Whether a `require-dbt-version` allows the release of dbt that we follow."""
     try:
         return not required or within(Version.parse(DBT_VERSION), read_bounds(required))
     except SqlmagicError:

@@ -1,1 +1,1 @@
-"""Questions about a project's data."""
+"""Answers questions about a project: status, diffs, lineage, costs and failing rows."""

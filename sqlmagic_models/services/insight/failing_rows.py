@@ -8,7 +8,7 @@ from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.core.nodes import Node
 from sqlmagic_models.execution.executor import sql_header
 from sqlmagic_models.execution.rows import RowLimits, fetch
-from sqlmagic_models.execution.unit_tests import trial
+from sqlmagic_models.execution.unit_tests import unit_test_query
 from sqlmagic_models.parsing.macros import dispatched_macro, visible_macro
 from sqlmagic_models.sql.sql_text import enclosed
 from sqlmagic_models.templating.macro import BUILTIN_PACKAGE
@@ -16,7 +16,7 @@ from sqlmagic_models.templating.macro import BUILTIN_PACKAGE
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# The built-in tests that report values and not rows: the column in which they do.
+# These built-in tests report values and not rows. This gives the column that holds the values.
 _VALUE_COLUMNS = {
     "unique": "unique_field",
     "accepted_values": "value_field",
@@ -27,9 +27,10 @@ _VALUE_COLUMNS = {
 def failing_rows(
     runtime: Runtime, test: Node, extent: RowLimits, subject: Node | None = None
 ) -> pa.Table | None:
-    """What the test selects or, where they can be told, the whole rows of `subject` behind that.
+    """Return the rows that the test selects.
 
-    With a `subject`, a test that is within its thresholds gives None.
+    With a `subject`, return the whole failing rows of that node where they can be worked out, and
+    None if the test is within its thresholds.
     """
     with runtime.lazy_connection(rehearsal=True) as connect:
         compiled = compile_node(runtime, test, connect)
@@ -37,21 +38,19 @@ def failing_rows(
             if subject is None:
                 return fetch(connect(), compiled.query, extent)
             judged = [test.config[key] for key in ("fail_calc", "warn_if", "error_if", "limit")]
-            last_results = (
-                connect().execute(compiled.scope.call("get_test_sql", compiled.query, *judged)).rows
-            )
-            if not any(warns or fails for _, warns, fails in last_results):
+            sql = compiled.scope.call("get_test_sql", compiled.query, *judged)
+            if not any(warns or fails for _, warns, fails in connect().execute(sql).rows):
                 return None
             return fetch(connect(), _whole_rows(compiled, subject), extent)
 
 
 def compared_rows(runtime: Runtime, unit_test: Node, extent: RowLimits) -> pa.Table:
-    """The rows that a unit test gets and those that it expects, told apart by a first column."""
+    """Return a unit test's actual and expected rows. The first column tells them apart."""
     with (
         runtime.lazy_connection(rehearsal=True) as connect,
-        trial(runtime, unit_test, connect) as tried,
+        unit_test_query(runtime, unit_test, connect) as query,
     ):
-        return fetch(connect(), tried.both, extent)
+        return fetch(connect(), query.both, extent)
 
 
 def _whole_rows(compiled: Compiled, subject: Node) -> str:
@@ -79,13 +78,13 @@ def _is_ours(compiled: Compiled, name: str) -> bool:
 
 
 def labelled(failures: Sequence[tuple[str, pa.Table]]) -> pa.Table:
-    """One table of all, with the name of the test in a first column, `failed_test`."""
+    """Combine the failing rows of several tests, with each test's name in `failed_test`."""
     import pyarrow as pa
 
     kinds: dict[str, pa.DataType] = {"failed_test": pa.string()}
     tables = [pa.table({"failed_test": pa.array([], pa.string())})]
     for name, table in failures:
-        # A test may select a column of the model's name that holds something else.
+        # Two tests may select columns of one name and different types. The later one is renamed.
         names = [
             field.name
             if kinds.setdefault(field.name, field.type) == field.type

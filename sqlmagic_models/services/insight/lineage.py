@@ -45,7 +45,8 @@ class Lineage:
         self._unreachable: UnreachableError | None = None
 
     def columns(self, node: Node) -> dict[str, Origins]:
-        # Parents first, since a `select *` needs their columns. No recursion: a chain may be long.
+        # Trace parents first, since `select *` needs their columns. A chain of models may be too
+        # long for recursion.
         pending = [node]
         while pending:
             key, problem = pending[-1].unique_id, self._dag.problem(pending[-1])
@@ -103,7 +104,7 @@ class Lineage:
                         yield self._link("downstream", depth, None, child, name, origins)
 
     def _carries(self, source: tuple[str, str], key: str, column: str) -> tuple[str, str] | None:
-        """The column of `key` that `source` reads, if that is `column` or among its rest."""
+        """Return the column of node `key` that `source` reads, if it is or may be `column`."""
         if source[0] != key:
             return None
         if source[1] == column:
@@ -175,7 +176,7 @@ class Lineage:
         with self._runtime.lazy_connection(rehearsal=True) as connect:
 
             def connect_once() -> Connection:
-                """Each try can take as long as the profile's timeout."""
+                """Stop trying after one failure, since each try can last the profile's timeout."""
                 nonlocal asked
                 asked = True
                 if self._unreachable:

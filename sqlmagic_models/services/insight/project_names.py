@@ -36,20 +36,20 @@ def _defined(inputs: Inputs) -> Iterator[Definition]:
 
 @memoised
 def models(inputs: Inputs) -> list[str]:
-    """With the seeds and snapshots."""
+    """Return the names of the models, seeds and snapshots."""
     return [definition.name for definition in _defined(inputs)]
 
 
 @memoised
 def folders(inputs: Inputs) -> list[str]:
-    """Those of models, from the top of their own, as in `marts/finance`."""
+    """Return the folders of models, relative to models/, such as `marts/finance`."""
     paths = {definition.file.folders for definition in _defined(inputs) if definition.kind == MODEL}
     return sorted({"/".join(path[: end + 1]) for path in paths for end in range(len(path))})
 
 
 @memoised
 def sources(inputs: Inputs) -> dict[str, list[str]]:
-    """The tables of each."""
+    """Return the table names of each source."""
     found: dict[str, list[str]] = {}
     for package in package_folders(inputs):
         for source in entry_names(inputs, package, "sources"):
@@ -66,7 +66,7 @@ def variables(inputs: Inputs) -> Iterator[str]:
 
 @memoised
 def macros(inputs: Inputs) -> list[str]:
-    """As a template of the root project calls them."""
+    """Return the macros' names, as a template of the root project would call them."""
     return [
         name if package == root_name(inputs) else f"{package}.{name}"
         for package in (*package_folders(inputs), BUILTIN_PACKAGE)
@@ -103,7 +103,7 @@ def ctes_of(inputs: Inputs, name: str) -> Iterator[str]:
 
 
 def columns_read_by(inputs: Inputs, template: str) -> Iterator[str]:
-    """Those of each model and source that `template` names."""
+    """Yield the columns of each model and source that `template` names."""
     seen: set[str] = set()
     for name in _REF.findall(template):
         yield from columns_of(inputs, name, seen)
@@ -118,7 +118,10 @@ def _source_columns(inputs: Inputs, template: str) -> Iterator[str]:
 
 
 def columns_of(inputs: Inputs, name: str, seen: set[str]) -> Iterator[str]:
-    """From its YAML, and from its CSV's header or its select list. `seen` ends a cycle."""
+    """Yield a node's columns, from its YAML and from its CSV header or select list.
+
+    `seen` holds the nodes already visited, so that a cycle ends.
+    """
     if name in seen:
         return
     seen.add(name)
@@ -150,7 +153,7 @@ def _header(inputs: Inputs, seed: Definition) -> list[str]:
 
 
 def _selected(inputs: Inputs, template: str, seen: set[str]) -> Iterator[str]:
-    """A guess: the last select list, and while there is a star in it, the one before."""
+    """Guess the columns from the last select list. While a list has a star, read the one before."""
     for names in reversed(_select_lists(_JINJA.sub("?", template))):
         yield from (name.strip('"') for name in names if name != "*")
         if "*" not in names:
@@ -161,7 +164,7 @@ def _selected(inputs: Inputs, template: str, seen: set[str]) -> Iterator[str]:
 
 
 def _select_lists(sql: str) -> list[list[str]]:
-    """The name or star that ends each item, for the selects that are not inside another."""
+    """For each select that is not inside another, list the name or star that ends each item."""
     lists: list[list[str]] = []
     depth, listing_at, within, before = 0, None, None, ""
     for word in (*(token[0] for token in sql_text.tokens(sql)), ")"):

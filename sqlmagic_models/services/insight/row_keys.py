@@ -10,7 +10,7 @@ from sqlmagic_models.sql import sql_text
 
 
 def given_key(words: Sequence[str], pairs: Sequence[Pair], node: Node) -> list[str]:
-    """Each word is a column, or several with commas between."""
+    """Resolve the key that the user gave. Each word is one column, or several with commas."""
     key = []
     for word in words:
         for name in [word] if _find(word, pairs) else word.split(","):
@@ -26,7 +26,7 @@ def given_key(words: Sequence[str], pairs: Sequence[Pair], node: Node) -> list[s
 
 
 def declared_key(node: Node, tests: Sequence[Node], pairs: Sequence[Pair]) -> list[str]:
-    """The first that both sides have. An expression stands for the columns in it."""
+    """Return the first declared key that both sides have. An expression counts as its columns."""
     for parts in _declarations(node, tests):
         found = [_columns_in(str(part), pairs) for part in parts]
         key = [pair for columns in found for pair in columns]

@@ -29,13 +29,14 @@ OUT_OF_DATE = "out of date"
 UNKNOWN = "unknown"
 PARTLY_OLD = "partly old"
 
-# A view whose template asks the warehouse has the answers written into it.
-_ASKING = frozenset({"macro run_query", "macro statement"})
+# A view that calls these has query results written into its SQL, so its parents' new rows need a
+# rebuild.
+_QUERYING_MACROS = frozenset({"macro run_query", "macro statement"})
 
 
 @dataclass(frozen=True, slots=True)
 class NodeStatus:
-    """How a node is behind."""
+    """How and why a node is not current."""
 
     status: str
     reasons: Sequence[str]
@@ -43,12 +44,12 @@ class NodeStatus:
 
 
 def lags(runtime: Runtime, dag: Dag, nodes: Sequence[Node]) -> dict[str, NodeStatus]:
-    """By unique id, those of `nodes` that are behind, parents first.
+    """Return the status of each node that is not current, by unique id, parents first.
 
-    A test is behind until it has passed, as it is now, on the latest build of its parents.
+    A test is current once its present definition has passed on the latest build of its parents.
     """
     wanted = {node.unique_id for node in nodes}
-    # What is in or below a cycle has no order, so the broken are set aside first.
+    # Nodes in or below a cycle cannot be ordered, so the broken ones are set aside first.
     above = dag.ancestors(wanted)
     faults = {key: fault for key in sorted(above) if (fault := dag.problem(dag.nodes[key]))}
     found = {key: NodeStatus(BROKEN, [fault.message]) for key, fault in faults.items()}
@@ -60,15 +61,15 @@ def lags(runtime: Runtime, dag: Dag, nodes: Sequence[Node]) -> dict[str, NodeSta
         )
     ancestry = Ancestry.of(runtime.inputs, (n for n in nodes if n.unique_id not in blocked))
 
-    def survey() -> dict[str, NodeStatus]:
+    def check() -> dict[str, NodeStatus]:
         with runtime.warehouse.connection() as connection:
-            return _Survey(runtime, ancestry, existence(connection)).lags()
+            return _StatusCheck(runtime, ancestry, existence(connection)).statuses()
 
-    found |= interruptibly(runtime.warehouse, survey)
-    return {key: lag for key, lag in found.items() if key in wanted}
+    found |= interruptibly(runtime.warehouse, check)
+    return {key: behind for key, behind in found.items() if key in wanted}
 
 
-class _Survey:
+class _StatusCheck:
     def __init__(
         self, runtime: Runtime, ancestry: Ancestry, exists: Callable[[Relation], bool]
     ) -> None:
@@ -76,18 +77,19 @@ class _Survey:
         self._refreshes = runtime.options.full_refresh
         self._entries = BuiltRecord(runtime.inputs.root, self._target).read()
         self._signatures = signatures(ancestry)
-        self._lags: dict[str, NodeStatus] = {}
-        # The number of the last command that changed each node's definition, and its rows.
+        self._statuses: dict[str, NodeStatus] = {}
+        # These hold the number of the last command that changed each node's definition, and its
+        # rows.
         self._defined_in: dict[str, int] = {}
         self._filled_in: dict[str, int] = {}
 
-    def lags(self) -> dict[str, NodeStatus]:
+    def statuses(self) -> dict[str, NodeStatus]:
         for key, node in self._ancestry.nodes.items():
             entry = self._entries.get(record_key(node))
             self._note_builds(node, entry)
-            if lag := self._lag(node, entry):
-                self._lags[key] = lag
-        return self._lags
+            if behind := self._status(node, entry):
+                self._statuses[key] = behind
+        return self._statuses
 
     def _note_builds(self, node: Node, entry: BuiltRelation | None) -> None:
         key, parents = node.unique_id, self._ancestry.parents[node.unique_id]
@@ -101,7 +103,7 @@ class _Survey:
             defined, filled = entry.defined_in, entry.built_in
         self._defined_in[key], self._filled_in[key] = defined, filled
 
-    def _lag(self, node: Node, entry: BuiltRelation | None) -> NodeStatus | None:
+    def _status(self, node: Node, entry: BuiltRelation | None) -> NodeStatus | None:
         if node.resource_type == SOURCE or (node.resource_type == MODEL and not node.raw_code):
             return None
         if node.is_ephemeral:
@@ -119,7 +121,7 @@ class _Survey:
         if entry.target != self._target.name:
             others.append(f"it was built for the target {entry.target}")
         if edits or others:
-            reasons = [*(f"{_spoken(node, name)} changed" for name in edits), *others]
+            reasons = [*(f"{_in_words(node, name)} changed" for name in edits), *others]
             return NodeStatus(EDITED if edits else OUT_OF_DATE, reasons)
         if entry.keeps_older_rows:
             reason = "older rows predate an edit; use --full-refresh"
@@ -129,7 +131,7 @@ class _Survey:
     def _edits(self, node: Node, entry: BuiltRelation) -> list[str]:
         now, then = fingerprint_parts(node), entry.ingredients
         names = [name for name in now | then if now.get(name) != then.get(name)]
-        if "sql" in names:  # what the new SQL began or ceased to use is part of that edit
+        if "sql" in names:  # Starting or ceasing to use a macro or var is part of that edit.
             names = [name for name in names if name in now and name in then]
         inputs = self._ancestry.inputs
         edited = (plain_name(inputs, name) for name in names)
@@ -137,10 +139,10 @@ class _Survey:
 
     def _from_parents(self, node: Node, entry: BuiltRelation | None) -> Iterator[str]:
         for key in self._ancestry.parents[node.unique_id]:
-            parent, lag = self._ancestry.nodes[key], self._lags.get(key)
+            parent, behind = self._ancestry.nodes[key], self._statuses.get(key)
             name, now = parent.label, version(parent, self._signatures[key])
-            if lag and lag.reaches_children:
-                yield f"parent {name} is {lag.status}"
+            if behind and behind.reaches_children:
+                yield f"parent {name} is {behind.status}"
             elif entry is None:
                 continue
             elif name not in entry.parents:
@@ -153,12 +155,13 @@ class _Survey:
 
 
 def _is_live(node: Node, entry: BuiltRelation) -> bool:
-    """Whether it shows its parents' new rows with no build."""
+    """Whether the relation shows its parents' new rows without being built again."""
     used = (name for names in entry.uses.values() for name in names)
-    return node.materialized == "view" and _ASKING.isdisjoint(used)
+    return node.materialized == "view" and _QUERYING_MACROS.isdisjoint(used)
 
 
-def _spoken(node: Node, ingredient: str) -> str:
-    if ingredient == "sql":
+def _in_words(node: Node, part: str) -> str:
+    """Name a part of the fingerprint as a message does."""
+    if part == "sql":
         return "its CSV" if node.resource_type == SEED else "its SQL"
-    return ingredient if " " in ingredient else f"its {ingredient}"
+    return part if " " in part else f"its {part}"

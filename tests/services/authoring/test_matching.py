@@ -1,12 +1,15 @@
 """Long lists are edited in steps that grow with their length, and no faster."""
 
 import cProfile
+import difflib
 import random
+import re
 from itertools import pairwise
 
 import pytest
 
 from sqlmagic_models.services.authoring.front_matter import YamlEntry
+from sqlmagic_models.services.authoring.line_diffs import diff_of
 from sqlmagic_models.services.authoring.list_matching import matching
 from sqlmagic_models.services.authoring.yaml_edits import dumped, edited
 
@@ -15,6 +18,11 @@ def calls_made_by(work, *arguments):
     with cProfile.Profile() as profile:
         work(*arguments)
     return sum(entry.callcount for entry in profile.getstats())
+
+
+def columns(count, word):
+    column = "  - name: c{0}\n    description: {1} {0}\n    data_tests:\n      - not_null\n"
+    return "columns:\n" + "".join(column.format(n, word) for n in range(count))
 
 
 def test_matched_items_are_equal_and_in_order():
@@ -45,12 +53,42 @@ def test_removing_every_other_item_takes_linear_work(shape):
 
 
 def test_rewording_every_column_of_front_matter_takes_linear_work():
-    def columns(count, word):
-        column = "  - name: c{0}\n    description: {1} {0}\n    data_tests:\n      - not_null\n"
-        return "columns:\n" + "".join(column.format(n, word) for n in range(count))
-
     save = YamlEntry("f.yml", "models", "m").with_front_matter
     small, large = (
         calls_made_by(save, save("", columns(n, "old")), columns(n, "new")) for n in (25, 100)
     )
     assert large < 4.4 * small
+
+
+def test_the_diff_of_many_like_lines_takes_linear_work():
+    small, large = (
+        calls_made_by(diff_of, columns(n, "old").encode(), columns(n, "new").encode())
+        for n in (125, 500)
+    )
+    assert large < 4.4 * small
+
+
+@pytest.mark.parametrize("length", [0, 1, 20, 400])
+def test_a_diff_turns_the_old_text_into_the_new(length):
+    chance = random.Random(length)
+    for _ in range(100):
+        old = [chance.choice(["a", "b", f"line {n}"]) for n in range(length)]
+        new = list(old)
+        for _ in range(3):
+            at = chance.randint(0, len(new))
+            new[at : at + chance.randrange(3)] = chance.choices("abc", k=chance.randrange(3))
+        diff = diff_of("\n".join(old).encode(), "\n".join(new).encode())
+        patched = list(old)
+        for start, size, body in re.findall(r"@@ -\S+ \+(\d+),?(\d*) @@\n([^@]*)", diff):
+            at, lines = int(start) - (size != "0"), body.splitlines()
+            was, becomes = ([n[1:] for n in lines if n[0] != sign] for sign in "+-")
+            assert patched[at : at + len(was)] == was
+            patched[at : at + len(was)] = becomes
+        assert patched == new
+        if length <= 20:
+            assert diff.splitlines() == [*difflib.unified_diff(old, new, lineterm="", n=1)][2:]
+
+
+def test_a_diff_shows_a_file_that_is_not_utf_8():
+    old = b"\xef\xbb\xbfsame\r\ncaf\xe9\r\n"
+    assert diff_of(old, "same\ncafé\n".encode()) == "@@ -1,2 +1,2 @@\n same\n-caf\ufffd\n+café"
