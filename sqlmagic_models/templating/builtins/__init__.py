@@ -1,5 +1,7 @@
-"""The macros of the package `dbt`, written in Python. Each is a function whose first parameter is
-the caller's `scope`.
+"""The macros of the package `dbt`, written in Python.
+
+A macro is a public function whose first parameter is the caller's `scope`. One that only puts its
+arguments into a piece of SQL is an entry in its module's `SQL_MACROS` instead.
 
 Names follow dbt's convention: `default__x` and `postgres__x` are what `adapter.dispatch('x')`
 chooses from, and wherever there is a `default__x`, a macro `x` that dispatches is made for it.
@@ -7,7 +9,9 @@ chooses from, and wherever there is a `default__x`, a macro `x` that dispatches 
 
 import functools
 import inspect
+import itertools
 import pkgutil
+import re
 from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
 from types import ModuleType
@@ -32,21 +36,36 @@ def _dispatcher(name: str, default: Callable[..., Any]) -> Callable[..., Any]:
     return dispatch
 
 
+def _sql_macro(declaration: str, sql: str) -> tuple[str, Callable[..., str]]:
+    name, *names = re.findall(r"\w+", declaration)
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    signature = inspect.Signature([inspect.Parameter(each, kind) for each in ("scope", *names)])
+
+    def fill_in(*args: Any, **kwargs: Any) -> str:
+        return sql.format_map(signature.bind(*args, **kwargs).arguments)
+
+    vars(fill_in)["__signature__"] = signature
+    return name, fill_in
+
+
 def _functions(module: ModuleType) -> Iterator[tuple[str, Callable[..., Any]]]:
+    yield from itertools.starmap(_sql_macro, getattr(module, "SQL_MACROS", {}).items())
     for name, function in inspect.getmembers(module, inspect.isfunction):
         is_own = function.__module__ == module.__name__ or name.startswith("materialization_")
         if is_own and not name.startswith("_") and function.__code__.co_varnames[:1] == ("scope",):
             yield name, function
-            if (bare := name.removeprefix("default__")) != name:
-                yield bare, _dispatcher(bare, function)
 
 
 @functools.cache
 def builtin_macros(warehouse_type: str) -> Mapping[str, Macro]:
-    """Those of this folder, and then the warehouse's, which replace any of the same name."""
+    """The macros of this folder and of the warehouse. If both have a name, the warehouse wins."""
     shared = (import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__))
+    modules = (*shared, *plugin_of(warehouse_type).macro_modules)
+    functions = {name: function for module in modules for name, function in _functions(module)}
+    for name, function in list(functions.items()):
+        if (bare := name.removeprefix("default__")) != name:
+            functions[bare] = _dispatcher(bare, function)
     return {
         name: Macro(name, BUILTIN_PACKAGE, builtin=function, warehouse_type=warehouse_type)
-        for module in (*shared, *plugin_of(warehouse_type).macro_modules)
-        for name, function in _functions(module)
+        for name, function in functions.items()
     }

@@ -16,17 +16,14 @@ _SUBDIVISIONS = {
     "microsecond": ("minute", 60_000_000),
 }
 
-
-def default__current_timestamp(scope: Scope) -> str:
-    return "now()"
-
-
-def default__current_timestamp_backcompat(scope: Scope) -> str:
-    return " current_timestamp::timestamp "
-
-
-def default__current_timestamp_in_utc_backcompat(scope: Scope) -> str:
-    return " (current_timestamp at time zone 'utc')::timestamp "
+SQL_MACROS = {
+    "default__current_timestamp()": "now()",
+    "default__current_timestamp_backcompat()": " current_timestamp::timestamp ",
+    "default__current_timestamp_in_utc_backcompat()": (
+        " (current_timestamp at time zone 'utc')::timestamp "
+    ),
+    "default__date_trunc(datepart, date)": "date_trunc('{datepart}', {date})",
+}
 
 
 def default__snapshot_get_time(scope: Scope) -> str:
@@ -35,10 +32,6 @@ def default__snapshot_get_time(scope: Scope) -> str:
 
 def default__date(scope: Scope, year: int, month: int, day: int) -> str:
     return f"to_date('{datetime.date(year, month, day)}', 'YYYY-MM-DD')"
-
-
-def default__date_trunc(scope: Scope, datepart: str, date: str) -> str:
-    return f"date_trunc('{datepart}', {date})"
 
 
 def default__dateadd(

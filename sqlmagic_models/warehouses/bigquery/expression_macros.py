@@ -6,37 +6,28 @@ from sqlmagic_models.templating.builtins.generic_tests import tested_rows
 from sqlmagic_models.templating.scope import Scope
 from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY
 
-
-def bigquery__type_string(scope: Scope) -> str:
-    return "STRING"
-
-
-def bigquery__type_int(scope: Scope) -> str:
-    return "INT64"
-
-
-def bigquery__type_float(scope: Scope) -> str:
-    return "FLOAT64"
-
-
-def bigquery__type_numeric(scope: Scope) -> str:
-    return "numeric"
-
-
-def bigquery__safe_cast(scope: Scope, field: str, type: str) -> str:
-    return f"safe_cast({field} as {type})"
-
-
-def bigquery__cast_bool_to_text(scope: Scope, field: str) -> str:
-    return f" cast({field} as STRING) "
-
-
-def bigquery__hash(scope: Scope, field: str) -> str:
-    return f"to_hex(md5(cast({field} as STRING)))"
-
-
-def bigquery__position(scope: Scope, substring_text: str, string_text: str) -> str:
-    return f" strpos( {string_text}, {substring_text} )"
+SQL_MACROS = {
+    "bigquery__type_string()": "STRING",
+    "bigquery__type_int()": "INT64",
+    "bigquery__type_float()": "FLOAT64",
+    "bigquery__type_numeric()": "numeric",
+    "bigquery__safe_cast(field, type)": "safe_cast({field} as {type})",
+    "bigquery__cast_bool_to_text(field)": " cast({field} as STRING) ",
+    "bigquery__hash(field)": "to_hex(md5(cast({field} as STRING)))",
+    "bigquery__position(substring_text, string_text)": " strpos( {string_text}, {substring_text} )",
+    "bigquery__except()": " except distinct ",
+    "bigquery__intersect()": " intersect distinct ",
+    "bigquery__bool_or(expression)": "logical_or({expression})",
+    "bigquery__array_append(array, new_element)": "array_concat({array}, [{new_element}])",
+    "bigquery__array_concat(array_1, array_2)": "array_concat({array_1}, {array_2})",
+    "bigquery__current_timestamp()": "current_timestamp()",
+    "bigquery__current_timestamp_backcompat()": "current_timestamp",
+    "bigquery__current_timestamp_in_utc_backcompat()": "current_timestamp",
+    "bigquery__date(year, month, day)": "date({year}, {month}, {day})",
+    "bigquery__date_trunc(datepart, date)": (
+        "timestamp_trunc(cast({date} as timestamp), {datepart})"
+    ),
+}
 
 
 def bigquery__split_part(
@@ -57,18 +48,6 @@ def bigquery__string_literal(scope: Scope, value: str) -> str:
     return f"'''{value}'''"
 
 
-def bigquery__except(scope: Scope) -> str:
-    return " except distinct "
-
-
-def bigquery__intersect(scope: Scope) -> str:
-    return " intersect distinct "
-
-
-def bigquery__bool_or(scope: Scope, expression: str) -> str:
-    return f"logical_or({expression})"
-
-
 def bigquery__listagg(
     scope: Scope,
     measure: str,
@@ -87,31 +66,11 @@ def bigquery__array_construct(
     return f" [ {items} ] " if items else f" ARRAY<{BIGQUERY.Column.translate_type(data_type)}>[] "
 
 
-def bigquery__array_append(scope: Scope, array: str, new_element: str) -> str:
-    return f"array_concat({array}, [{new_element}])"
-
-
-def bigquery__array_concat(scope: Scope, array_1: str, array_2: str) -> str:
-    return f"array_concat({array_1}, {array_2})"
-
-
 def bigquery__generate_series(scope: Scope, upper_bound: int) -> str:
     return (
         f" select generated_number from unnest(generate_array(1, {upper_bound}))"
         " as generated_number "
     )
-
-
-def bigquery__current_timestamp(scope: Scope) -> str:
-    return "current_timestamp()"
-
-
-def bigquery__current_timestamp_backcompat(scope: Scope) -> str:
-    return "current_timestamp"
-
-
-def bigquery__current_timestamp_in_utc_backcompat(scope: Scope) -> str:
-    return "current_timestamp"
 
 
 def bigquery__snapshot_get_time(scope: Scope) -> str:
@@ -125,14 +84,6 @@ def bigquery__snapshot_string_as_time(scope: Scope, timestamp: str) -> str:
 def bigquery__snapshot_hash_arguments(scope: Scope, args: Iterable[str]) -> str:
     texts = (f"coalesce(cast({argument} as string), '')" for argument in args)
     return "to_hex(md5(concat(" + ", '|', ".join(texts) + ")))"
-
-
-def bigquery__date(scope: Scope, year: int, month: int, day: int) -> str:
-    return f"date({year}, {month}, {day})"
-
-
-def bigquery__date_trunc(scope: Scope, datepart: str, date: str) -> str:
-    return f"timestamp_trunc(cast({date} as timestamp), {datepart})"
 
 
 def bigquery__dateadd(

@@ -9,27 +9,15 @@ materialization_table_duckdb = built_in("table")
 materialization_incremental_duckdb = built_in("incremental")
 materialization_external_duckdb = built_in("external")
 
-
-def duckdb__safe_cast(scope: Scope, field: str, type: str) -> str:
-    return f"try_cast({field} as {type})"
-
-
-def duckdb__split_part(
-    scope: Scope, string_text: str, delimiter_text: str, part_number: int
-) -> str:
-    return f" string_split({string_text}, {delimiter_text})[ {part_number} ] "
-
-
-def duckdb__any_value(scope: Scope, expression: str) -> str:
-    return f"arbitrary({expression})"
-
-
-def duckdb__current_timestamp_in_utc_backcompat(scope: Scope) -> str:
-    return "(now() at time zone 'utc')::timestamp"
-
-
-def duckdb__date(scope: Scope, year: int, month: int, day: int) -> str:
-    return f"make_date({year}, {month}, {day})"
+SQL_MACROS = {
+    "duckdb__safe_cast(field, type)": "try_cast({field} as {type})",
+    "duckdb__split_part(string_text, delimiter_text, part_number)": (
+        " string_split({string_text}, {delimiter_text})[ {part_number} ] "
+    ),
+    "duckdb__any_value(expression)": "arbitrary({expression})",
+    "duckdb__current_timestamp_in_utc_backcompat()": "(now() at time zone 'utc')::timestamp",
+    "duckdb__date(year, month, day)": "make_date({year}, {month}, {day})",
+}
 
 
 def duckdb__dateadd(
