@@ -28,16 +28,27 @@ class Place:
         return cls(path, first_line + line - 1, lines[line - 1].strip()[:120])
 
 
+@dataclass(frozen=True, slots=True)
+class UnknownName:
+    """The name that an error is about, if the project has nothing of that name."""
+
+    name: str
+    is_node: bool = False  # Otherwise it is a macro, a generic test or a package.
+
+
 class SqlmagicError(Exception):
     """An error that the user can fix. `places` starts at the fault, and goes on to its callers."""
 
     exit_code = 2
 
-    def __init__(self, message: str, *places: Place, hint: str = "") -> None:
+    def __init__(
+        self, message: str, *places: Place, hint: str = "", unknown: UnknownName | None = None
+    ) -> None:
         super().__init__(message)
         self.message = message
         self.places = places
         self.hint = hint
+        self.unknown = unknown
 
     def __str__(self) -> str:
         places = self.places

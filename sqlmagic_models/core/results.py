@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from sqlmagic_models.core.errors import UnknownName
 from sqlmagic_models.core.nodes import Node
 
 SUCCESS = "success"
@@ -29,6 +30,7 @@ class NodeResult:
     seconds: float = 0.0
     thread: str = "main"
     target: str = ""
+    unknown: UnknownName | None = None  # from the error with which the node failed
     # This holds what only some nodes report, such as a source's age or a model's batches.
     details: dict[str, Any] = field(default_factory=dict)
 

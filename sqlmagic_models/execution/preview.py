@@ -239,7 +239,8 @@ def _build(runtime: Runtime, ancestry: Ancestry, absent: set[str]) -> None:
     for result in run.results:
         if result.failed:
             raise SqlmagicError(
-                f"'{result.node.label}' had to be built first, and failed: {result.message}"
+                f"'{result.node.label}' had to be built first, and failed: {result.message}",
+                unknown=result.unknown,
             )
     with runtime.warehouse.connection() as connection:
         for node in nodes:

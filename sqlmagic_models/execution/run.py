@@ -139,6 +139,7 @@ class Run:
                 node,
                 RUNTIME_ERROR if node.resource_type == SOURCE else ERROR,
                 str(error),
+                unknown=error.unknown,
                 details={
                     "stage": "Database" if isinstance(error, WarehouseError) else "Compilation"
                 },

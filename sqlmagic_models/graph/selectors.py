@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.errors import SqlmagicError, UnknownName, suggest
 from sqlmagic_models.core.nodes import SOURCE, TEST, UNIT_TEST
 from sqlmagic_models.graph.dag import Dag
 from sqlmagic_models.graph.selector_methods import method_for
@@ -41,7 +41,7 @@ class Selector:
     indirect: str = "eager"
     comparison: Callable[[], StateComparison] | None = None
     # One message for each criterion that should have matched something, and did not.
-    unmatched: list[str] = field(default_factory=list)
+    unmatched: list[SqlmagicError] = field(default_factory=list)
     _open: list[str] = field(default_factory=list)
 
     def select(self, definition: Any) -> set[str]:
@@ -130,7 +130,8 @@ class Selector:
         if not found and method not in ("state", "result", "source_status"):
             named = ":".join(filter(None, (method, value)))
             hint = suggest(named, set(_names(self.dag)))
-            self.unmatched.append(f"'{named}' matches nothing. {hint}".strip())
+            message = f"'{named}' matches nothing. {hint}".strip()
+            self.unmatched.append(SqlmagicError(message, unknown=UnknownName(named, is_node=True)))
         return found
 
     def _named(self, name: str) -> _Chosen:

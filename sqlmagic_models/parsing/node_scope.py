@@ -10,7 +10,7 @@ import jinja2
 
 from sqlmagic_models.adapters.dialect import Dialect
 from sqlmagic_models.core.digests import digest
-from sqlmagic_models.core.errors import SqlmagicError, suggest
+from sqlmagic_models.core.errors import SqlmagicError, UnknownName, suggest
 from sqlmagic_models.core.nodes import GenericTest, Node, Ref, SourceRef, own_fields_read
 from sqlmagic_models.parsing.configs import HOOKS, node_configs
 from sqlmagic_models.parsing.dbt_versions import admits
@@ -135,7 +135,8 @@ class NodeScope(MacroScope):
             known = {name for owner in owners for name in package_macros(self.inputs, owner)}
             hint = suggest(test.name, (n[5:] for n in known if n.startswith("test_")))
             written = ".".join(filter(None, (test.namespace, test.name)))
-            raise SqlmagicError(f"There is no generic test named '{written}'.", hint=hint)
+            message = f"There is no generic test named '{written}'."
+            raise SqlmagicError(message, hint=hint, unknown=UnknownName(written))
         try:
             sql = str(self.bound(macro)(**self.test_arguments(test)))
         except TypeError as error:

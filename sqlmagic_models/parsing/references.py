@@ -2,7 +2,7 @@
 
 import re
 
-from sqlmagic_models.core.errors import Place, SqlmagicError, suggest
+from sqlmagic_models.core.errors import Place, SqlmagicError, UnknownName, suggest
 from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.nodes import (
     MODEL,
@@ -88,7 +88,8 @@ def _not_found(inputs: Inputs, reference: Ref | SourceRef) -> SqlmagicError:
         version = f" with version {reference.version}" if reference.version else ""
         where = f" in the package '{reference.package}'" if reference.package else ""
         message = f"There is no model, seed or snapshot named '{reference.name}'{version}{where}."
-        return SqlmagicError(message, hint=suggest(reference.name, set(known) - {reference.name}))
+        hint = suggest(reference.name, set(known) - {reference.name})
+        return SqlmagicError(message, hint=hint, unknown=UnknownName(reference.name, is_node=True))
     for package in packages:
         raise_if_in_broken_yaml(inputs, package, reference.source)
     tables = (

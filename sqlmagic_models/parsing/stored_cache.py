@@ -20,6 +20,7 @@ from typing import Any, BinaryIO
 
 import platformdirs
 
+from sqlmagic_models.adapters.registry import plugin_of
 from sqlmagic_models.core.digests import digest
 from sqlmagic_models.core.environment import environment_secrets
 from sqlmagic_models.core.errors import SqlmagicError
@@ -61,7 +62,9 @@ class StoredCache:
             with self._path().open("rb") as file:
                 if not _is_private(os.fstat(file.fileno())) or file.readline() != _release():
                     return
-                dump, beside = _Unpickler(file, self._inputs).load()
+                dump, beside, plugin_code = _Unpickler(file, self._inputs).load()
+            if any(_stamp(path) != stamp for path, stamp in plugin_code.items()):
+                return
         except Exception:  # The file is missing or damaged, and pickle can then raise anything.
             return
         self._inputs.memo.restore(dump)
@@ -78,7 +81,10 @@ class StoredCache:
             return None
         self._misses = memo.misses
         dump = memo.dump(_is_parsing, [(public_target, inputs), (profiles_path, inputs)])
-        return None if self._holds_a_secret(dump) else lambda: self._write(dump)
+        if self._holds_a_secret(dump):
+            return None
+        stored = dump, self._beside, _plugin_stamps(current_target(inputs).type)
+        return lambda: self._write(stored)
 
     def _holds_a_secret(self, dump: MemoDump) -> bool:
         """Whether parsing read more of the profile than `target`, or got a secret another way."""
@@ -99,7 +105,7 @@ class StoredCache:
             or _mentions(public_target(inputs), Redactor(environment_secrets()))
         )
 
-    def _write(self, dump: MemoDump) -> None:
+    def _write(self, stored: object) -> None:
         # A failure only makes the next process slower, so it is not worth a message.
         with suppress(OSError, pickle.PicklingError, RecursionError):
             path = self._path()
@@ -112,7 +118,7 @@ class StoredCache:
                 draft.touch(0o600)
                 with draft.open("wb") as file:
                     file.write(_release())
-                    _Pickler(file, pickle.HIGHEST_PROTOCOL).dump((dump, self._beside))
+                    _Pickler(file, pickle.HIGHEST_PROTOCOL).dump(stored)
                 draft.replace(path)
 
     def _path(self) -> Path:
@@ -150,8 +156,20 @@ def _stamps() -> Iterator[tuple[int, int]]:
         for name in names
         if name.endswith(".py")
     )
-    for status in map(os.stat, (*libraries, *sorted(ours))):
-        yield status.st_mtime_ns, status.st_size
+    return map(_stamp, (*libraries, *sorted(ours)))
+
+
+def _plugin_stamps(warehouse_type: str) -> dict[str, tuple[int, int]]:
+    """A warehouse may come from another package, whose upgrade can change what parsing gives."""
+    package = plugin_of(warehouse_type).__module__.partition(".")[0]
+    modules = (m for name, m in sys.modules.copy().items() if name.partition(".")[0] == package)
+    is_ours = package == __name__.partition(".")[0]
+    return {} if is_ours else {m.__file__: _stamp(m.__file__) for m in modules if m.__file__}
+
+
+def _stamp(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_mtime_ns, status.st_size
 
 
 # This is computed on import, because a kernel keeps running old code after an upgrade.

@@ -9,7 +9,7 @@ from sqlmagic_models.core.results import NodeResult
 from sqlmagic_models.core.sizes import size_text
 from sqlmagic_models.core.wording import counted
 from sqlmagic_models.services.insight.cost import estimates, price
-from sqlmagic_models.services.node_runs import listed
+from sqlmagic_models.services.node_runs import failure_of
 from sqlmagic_models.services.outcomes import CostListing
 from sqlmagic_models.services.selection import Selection, selected
 from sqlmagic_models.services.task import Task
@@ -47,10 +47,10 @@ def cost(task: Task, request: Selection) -> CostListing[CostRow]:
         )
     else:
         task.say(f"Checked {counted(len(checked), 'model')} on {task.target}. Nothing was run.")
-    failed = [f"{result.node.label}: {result.message}" for result in results if result.failed]
+    failed = [result for result in results if result.failed]
     if failed:
         heading = f"{counted(len(failed), 'model')} could not be estimated."
-        outcome.error = NodesFailedError(listed(heading, failed))
+        outcome.error = failure_of(failed, heading, NodesFailedError)
     return outcome
 
 

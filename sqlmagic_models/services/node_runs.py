@@ -91,7 +91,15 @@ def _failure(task: Task, results: Sequence[NodeResult]) -> SqlmagicError | None:
             hint += f" --target {task.target.name}"
     # dbt's exit code is 2 for what does not parse, and 1 for what fails when it runs.
     kind = SqlmagicError if any(result.node.problem for result in failed) else NodesFailedError
-    return kind(listed(heading, (f"{r.node.label}: {r.message}" for r in failed)), hint=hint)
+    return failure_of(failed, heading, kind, hint)
+
+
+def failure_of(
+    failed: Sequence[NodeResult], heading: str, kind: type[SqlmagicError], hint: str = ""
+) -> SqlmagicError:
+    message = listed(heading, (f"{result.node.label}: {result.message}" for result in failed))
+    unknown = next((result.unknown for result in failed if result.unknown), None)
+    return kind(message, hint=hint, unknown=unknown)
 
 
 def listed(heading: str, problems: Iterable[str]) -> str:

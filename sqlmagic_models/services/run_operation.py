@@ -35,7 +35,9 @@ def run_operation(task: Task, request: OperationRequest) -> Returned:
     except UnreachableError:
         raise
     except SqlmagicError as error:
-        outcome.error = NodesFailedError(error.message, *error.places, hint=error.hint)
+        outcome.error = NodesFailedError(
+            error.message, *error.places, hint=error.hint, unknown=error.unknown
+        )
         result = NodeResult(node, ERROR, task.reporter.redact(str(error)), 1)
     write_artifacts(task, [result], {}, time.perf_counter() - start)
     return outcome

@@ -1,6 +1,5 @@
 """Runs a service on a project: one at a time, on fresh files, with no secret in its errors."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -16,8 +15,6 @@ from sqlmagic_models.services.authoring.pending import finish_killed_write
 from sqlmagic_models.services.outcomes import Outcome
 from sqlmagic_models.services.task import Frontend, Task, new_invocation
 from sqlmagic_models.services.workspace import Workspace
-
-_UNKNOWN_MODEL = re.compile(r"'(\w+)' matches nothing|seed or snapshot named '(\w+)'")
 
 
 def run_task[Result: Outcome](
@@ -127,12 +124,11 @@ def _load_project(task: Task) -> None:
 
 def _with_hint(error: SqlmagicError, task: Task) -> SqlmagicError:
     """Adds the commonest causes of an unknown macro or model, which the engine cannot know."""
-    is_unknown = "is undefined" in error.message or "no generic test" in error.message
+    if not (unknown := error.unknown):
+        return error
     with suppress(SqlmagicError):
-        if is_unknown and lacks_packages(task.inputs):
+        if not unknown.is_node and lacks_packages(task.inputs):
             return error.changed(hint="Install the project's packages with: %dbt deps")
-        if missing := _UNKNOWN_MODEL.search(error.message):
-            name = missing[1] or missing[2]
-            if moved := Journal(task.workspace.root).whereabouts(name):
-                return error.changed(hint=f"'{name}' was moved to {moved}. Use its new name.")
+        if unknown.is_node and (moved := Journal(task.workspace.root).whereabouts(unknown.name)):
+            return error.changed(hint=f"'{unknown.name}' was moved to {moved}. Use its new name.")
     return error

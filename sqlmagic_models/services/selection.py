@@ -50,10 +50,10 @@ def selected(task: Task, selection: Selection, kinds: Collection[str]) -> list[N
         raise SqlmagicError("Give --selector or --select, not both.")
     wanted = [f"selector:{name}"] if name else selection.select
     chosen = selector.select(line_definition(wanted, selection.exclude))
-    for message in selector.unmatched:
+    for error in selector.unmatched:
         if not task.frontend.is_shell and not name:
-            raise SqlmagicError(message)
-        task.warn(message)
+            raise error
+        task.warn(error.message)
     types = set(" ".join(selection.resource_type).split())
     kinds = set(kinds) - set(" ".join(selection.exclude_resource_type).split())
     kinds &= kinds if types <= {"default"} or "all" in types else types

@@ -10,7 +10,7 @@ import jinja2
 from jinja2.runtime import Context
 from jinja2.utils import missing
 
-from sqlmagic_models.core.errors import Place, SqlmagicError
+from sqlmagic_models.core.errors import Place, SqlmagicError, UnknownName
 from sqlmagic_models.templating import environments
 from sqlmagic_models.templating.budget import joined
 from sqlmagic_models.templating.literal_templates import PlainCall, plain_pieces
@@ -26,6 +26,7 @@ _HINTS = {
     """unexpected char ("'"|'"')""": "A quote on this line is never closed.",
     "unexpected '}'|expected (token )?'end of print": "Is a {{ closed with }} here, or just above?",
 }
+_UNDEFINED = re.compile("'(.*)' is undefined")
 _OUR_NAMES = re.compile(r"(?:\w+\.)*(?:jinja_|default__)(?=\w+\(\))")
 
 
@@ -148,7 +149,8 @@ def _describe(error: Exception) -> SqlmagicError:
             hint = next(hints, "")
             return SqlmagicError(f"Invalid Jinja: {error.message}", hint=hint)
         case jinja2.UndefinedError():
-            return SqlmagicError(f"{error.message}.")
+            named = _UNDEFINED.fullmatch(str(error.message))
+            return SqlmagicError(f"{error.message}.", unknown=named and UnknownName(named[1]))
         case jinja2.exceptions.SecurityError():
             return SqlmagicError(f"Templates may not do this: {error.message}")
         case RecursionError():

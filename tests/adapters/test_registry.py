@@ -1,8 +1,10 @@
 """A warehouse is found through an entry point, whichever package offers it."""
 
+import os
 import shutil
 import sqlite3
 import sys
+import tomllib
 from contextlib import closing
 from pathlib import Path
 
@@ -11,14 +13,12 @@ import pytest
 from sqlmagic_models import SqlmagicError
 from sqlmagic_models.adapters import registry
 from sqlmagic_models.core.digests import digest
+from tests.support.manual import blocks
 from tests.support.separate_process import apart
 from tests.support.site import statuses
 
-ENTRY_POINTS = """\
-[sqlmagic_models.warehouses]
-sqlite = sqlmagic_sqlite:SQLitePlugin
-broken = sqlmagic_absent:Plugin
-"""
+GUIDE = "docs/guides/writing-a-warehouse.md"
+EXAMPLE = Path(__file__).with_name("sqlmagic_sqlite.py")
 TESTS = {"models": [{"name": "totals", "columns": [{"name": "shop", "data_tests": ["unique"]}]}]}
 
 
@@ -26,10 +26,12 @@ TESTS = {"models": [{"name": "totals", "columns": [{"name": "shop", "data_tests"
 def installed(tmp_path_factory, monkeypatch):
     """The example package, laid out as pip would install it."""
     folder = tmp_path_factory.mktemp("site-packages")
-    shutil.copy(Path(__file__).with_name("sqlmagic_sqlite.py"), folder)
+    shutil.copy(EXAMPLE, folder)
     (info := folder / "sqlmagic_sqlite-1.0.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.4\nName: sqlmagic-sqlite\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text(ENTRY_POINTS)
+    [(group, entries)] = tomllib.loads(*blocks(GUIDE, "toml"))["project"]["entry-points"].items()
+    lines = [f"[{group}]", *map(" = ".join, entries.items()), "broken = sqlmagic_absent:Plugin"]
+    (info / "entry_points.txt").write_text("\n".join(lines))
     monkeypatch.syspath_prepend(folder)
     yield folder
     sys.modules.pop("sqlmagic_sqlite", None)
@@ -68,6 +70,23 @@ def test_a_warehouse_from_another_package_seeds_runs_tests_and_previews(shop):
 
     shop.models(totals="select shop from {{ ref('large') }}")
     assert statuses(shop.project.build(no_raise=True))["unique_totals_shop"] == "fail"
+
+
+def test_the_guide_quotes_the_example():
+    assert [code in EXAMPLE.read_text() for code in blocks(GUIDE, "python")] == [True] * 3
+
+
+def test_the_stored_cache_is_dropped_when_the_warehouses_package_changes(shop, installed):
+    shop.models(**{f"m{number}": f"select {number}" for number in range(120)})
+    code = """
+        with Project(root) as project:
+            tell(project.ls("m0").relation[0])
+    """
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert apart(shop.root, code, env=environment) == ['"main"."m0"']
+    macro = "def sqlite__generate_schema_name(scope, custom, node): return 'other'"
+    (installed / EXAMPLE.name).write_text(EXAMPLE.read_text() + macro)
+    assert apart(shop.root, code, env=environment) == ['"other"."m0"']
 
 
 def test_the_engine_explains_its_typed_errors(shop):

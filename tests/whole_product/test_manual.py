@@ -29,6 +29,7 @@ RUN_BY_A_TEST = {
     "docs/guides/exploring.md": 2,
     "docs/guides/packages.md": 2,  # The tests of `deps` run these.
     "docs/guides/projects.md": 1,
+    "docs/guides/writing-a-warehouse.md": 4,  # The tests of the registry check these.
     "docs/reference/bigquery-models.md": 1,
     "docs/reference/duckdb.md": 2,
     "docs/reference/outputs.md": 1,

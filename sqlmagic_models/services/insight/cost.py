@@ -32,7 +32,9 @@ def estimates(runtime: Runtime, nodes: Sequence[Node]) -> list[NodeResult]:
         except UnreachableError:
             raise
         except SqlmagicError as error:
-            return NodeResult(node, ERROR, runtime.reporter.redact(str(error)))
+            return NodeResult(
+                node, ERROR, runtime.reporter.redact(str(error)), unknown=error.unknown
+            )
 
     with warehouse.capped(runtime.options.max_bytes):
         Scheduler(
