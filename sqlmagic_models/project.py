@@ -1,5 +1,6 @@
 """The Python frontend. Editors read its signatures from project.pyi, which is made from it."""
 
+import functools
 import logging
 import os
 from collections.abc import Callable, Mapping
@@ -29,52 +30,60 @@ def _with_options_of[Method: Callable[..., Any]](*verbs: str) -> Callable[[Metho
     return lambda method: spell_out_options(method, [VERBS[name] for name in verbs])
 
 
-def _verb(name: str, returns: str = "DataFrame") -> Callable[..., Any]:
-    """The method that calls a verb."""
+class _Verb:
+    """The method that calls a verb. It is made on first use, since that imports its service."""
 
-    def method(self: Project, *args: Any, **options: Any) -> Any:
-        return value_of(self._perform(name, args, options))
+    def __init__(self, name: str, returns: str = "DataFrame") -> None:
+        self._name, self._returns = name, returns
 
-    return describe_as(method, VERBS[name], returns)
+    @functools.cached_property
+    def _method(self) -> Callable[..., Any]:
+        def method(project: Project, /, *args: Any, **options: Any) -> Any:
+            return value_of(project._perform(self._name, args, options))
+
+        return describe_as(method, VERBS[self._name], self._returns)
+
+    def __get__(self, project: Project | None, owner: type) -> Any:
+        return self._method.__get__(project, owner)
 
 
 class Project:
     """A dbt project. Every call sees its files as they are at that moment."""
 
-    run = _verb("run")
-    build = _verb("build")
-    test = _verb("test")
-    seed = _verb("seed")
-    snapshot = _verb("snapshot")
-    source_freshness = _verb("source freshness")
-    clone = _verb("clone")
-    run_operation = _verb("run-operation", "Any")
-    docs_generate = _verb("docs generate", "None")
-    docs_serve = _verb("docs serve", "str | None")
-    docs = _verb("docs", "Card")
-    dag = _verb("dag", "Card")
-    deps = _verb("deps", "None")
-    retry = _verb("retry")
-    results = _verb("results")
-    show = _verb("show")
-    ref = _verb("ref")
-    source = _verb("source")
-    failures = _verb("failures")
-    ls = _verb("ls")
-    compile = _verb("compile", "Any")
-    parse = _verb("parse", "None")
-    debug = _verb("debug", "None")
-    clean = _verb("clean", "None")
-    load = _verb("load", "str")
-    status = _verb("status")
-    diff = _verb("diff")
-    cost = _verb("cost")
-    lineage = _verb("lineage")
-    promote = _verb("promote")
-    describe = _verb("describe")
-    mv = _verb("mv", "None")
-    history = _verb("history")
-    undo = _verb("undo", "None")
+    run = _Verb("run")
+    build = _Verb("build")
+    test = _Verb("test")
+    seed = _Verb("seed")
+    snapshot = _Verb("snapshot")
+    source_freshness = _Verb("source freshness")
+    clone = _Verb("clone")
+    run_operation = _Verb("run-operation", "Any")
+    docs_generate = _Verb("docs generate", "None")
+    docs_serve = _Verb("docs serve", "str | None")
+    docs = _Verb("docs", "Card")
+    dag = _Verb("dag", "Card")
+    deps = _Verb("deps", "None")
+    retry = _Verb("retry")
+    results = _Verb("results")
+    show = _Verb("show")
+    ref = _Verb("ref")
+    source = _Verb("source")
+    failures = _Verb("failures")
+    ls = _Verb("ls")
+    compile = _Verb("compile", "Any")
+    parse = _Verb("parse", "None")
+    debug = _Verb("debug", "None")
+    clean = _Verb("clean", "None")
+    load = _Verb("load", "str")
+    status = _Verb("status")
+    diff = _Verb("diff")
+    cost = _Verb("cost")
+    lineage = _Verb("lineage")
+    promote = _Verb("promote")
+    describe = _Verb("describe")
+    mv = _Verb("mv", "None")
+    history = _Verb("history")
+    undo = _Verb("undo", "None")
 
     @_with_options_of("use")
     def __init__(

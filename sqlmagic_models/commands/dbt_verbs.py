@@ -30,16 +30,6 @@ from sqlmagic_models.commands.options import (
     limit_option,
     value,
 )
-from sqlmagic_models.services import (
-    build_nodes,
-    compile_nodes,
-    docs,
-    install_packages,
-    list_nodes,
-    project_setup,
-    run_operation,
-    show,
-)
 
 _BUILDING = (FULL_REFRESH, EMPTY, SAMPLE, *EVENT_TIMES)
 _SEED = (
@@ -106,7 +96,7 @@ _SERVE = (
         "--port",
         type=click.IntRange(0, 65535),
         metavar="N",
-        help=f"Without it, {docs.USUAL_PORT} or else any that is free.",
+        help="Without it, 8080 or else any that is free.",
     ),
     flag("--browser/--no-browser", default=True, help="In a shell, open the site in a browser."),
     flag("--stop", help="Stop serving."),
@@ -115,27 +105,29 @@ _BUILD = (CHANGED, *RESOURCE_TYPES, *_BUILDING, STORE_FAILURES, SHOW_SEEDS)
 _PATH = argument("path", type=Folder())
 
 VERBS = (
-    Verb("init", project_setup.init, [_PATH], shared=OPENING, needs_project=False),
-    Verb("debug", project_setup.debug, [*NOT_SELECTING, *ignored("connection")]),
-    Verb("clean", project_setup.clean, NOT_SELECTING),
-    Verb("deps", install_packages.deps, [*_DEPS, *NOT_SELECTING]),
-    Verb("run", build_nodes.run, [*SELECTION, CHANGED, *_BUILDING, *RUNNING]),
-    Verb("build", build_nodes.build, [*SELECTION, *_BUILD, *RUNNING]),
-    Verb("test", build_nodes.test, [*SELECTION, *RESOURCE_TYPES, STORE_FAILURES, *RUNNING]),
-    Verb("seed", build_nodes.seed, [*SELECTION, *_SEED, *RUNNING]),
-    Verb("snapshot", build_nodes.snapshot, [*SELECTION, EMPTY, *RUNNING]),
-    Verb("source freshness", build_nodes.source_freshness, [*SELECTION, *RUNNING]),
-    Verb("clone", build_nodes.clone, [*SELECTION, *RESOURCE_TYPES, FULL_REFRESH, *RUNNING]),
+    Verb("init", "project_setup:init", [_PATH], shared=OPENING, needs_project=False),
+    Verb("debug", "project_setup:debug", [*NOT_SELECTING, *ignored("connection")]),
+    Verb("clean", "project_setup:clean", NOT_SELECTING),
+    Verb("deps", "install_packages:deps", [*_DEPS, *NOT_SELECTING]),
+    Verb("run", "build_nodes:run", [*SELECTION, CHANGED, *_BUILDING, *RUNNING]),
+    Verb("build", "build_nodes:build", [*SELECTION, *_BUILD, *RUNNING]),
+    Verb("test", "build_nodes:test", [*SELECTION, *RESOURCE_TYPES, STORE_FAILURES, *RUNNING]),
+    Verb("seed", "build_nodes:seed", [*SELECTION, *_SEED, *RUNNING]),
+    Verb("snapshot", "build_nodes:snapshot", [*SELECTION, EMPTY, *RUNNING]),
+    Verb("source freshness", "build_nodes:source_freshness", [*SELECTION, *RUNNING]),
+    Verb("clone", "build_nodes:clone", [*SELECTION, *RESOURCE_TYPES, FULL_REFRESH, *RUNNING]),
     Verb(
-        "run-operation", run_operation.run_operation, [*_OPERATION, STATE, *DEFERRAL, *NOT_RUNNING]
+        "run-operation",
+        "run_operation:run_operation",
+        [*_OPERATION, STATE, *DEFERRAL, *NOT_RUNNING],
     ),
-    Verb("retry", build_nodes.retry, [_RETRY, *RUNNING]),
-    Verb("show", show.show, [*SELECTION, *_SHOW, *NOT_RUNNING], connects_early=True),
-    Verb("parse", compile_nodes.parse, NOT_SELECTING),
-    Verb("ls", list_nodes.ls, [*SELECTION, *RESOURCE_TYPES, *_LS, *NOT_RUNNING]),
-    Verb("compile", compile_nodes.compile_sql, [*SELECTION, *_COMPILE, *RUNNING]),
-    Verb("docs generate", docs.generate, [*SELECTION, *_GENERATE, *RUNNING]),
-    Verb("docs serve", docs.serve, [*_SERVE, *NOT_SELECTING]),
+    Verb("retry", "build_nodes:retry", [_RETRY, *RUNNING]),
+    Verb("show", "show:show", [*SELECTION, *_SHOW, *NOT_RUNNING], connects_early=True),
+    Verb("parse", "compile_nodes:parse", NOT_SELECTING),
+    Verb("ls", "list_nodes:ls", [*SELECTION, *RESOURCE_TYPES, *_LS, *NOT_RUNNING]),
+    Verb("compile", "compile_nodes:compile_sql", [*SELECTION, *_COMPILE, *RUNNING]),
+    Verb("docs generate", "docs:generate", [*SELECTION, *_GENERATE, *RUNNING]),
+    Verb("docs serve", "docs:serve", [*_SERVE, *NOT_SELECTING]),
 )
 
 # What templates see as `flags.WHICH`. `show` is left out: it also inlines and builds parents.

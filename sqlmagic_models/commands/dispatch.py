@@ -1,6 +1,6 @@
 """Reads a command line, and hands a verb with its options to the verb's service."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlmagic_models.commands import VERBS, dbt_verbs, notebook_verbs
@@ -17,7 +17,7 @@ from sqlmagic_models.core.run_options import RunOptions
 from sqlmagic_models.services.authoring.destinations import stem_of
 from sqlmagic_models.services.outcomes import Outcome
 from sqlmagic_models.services.runner import run_task, with_user_errors
-from sqlmagic_models.services.task import Frontend
+from sqlmagic_models.services.task import Frontend, Task
 from sqlmagic_models.services.workspace import Workspace
 
 _WHICH = dbt_verbs.WHICH | notebook_verbs.WHICH
@@ -56,16 +56,17 @@ def perform(
 ) -> Outcome:
     """Makes a request and options from what was given, and calls the verb's service with them."""
 
-    def settle() -> tuple[dict[str, Any], Environment]:
-        environment = frontend.environment(workspace.project_root)
-        return verb.settle(given, workspace.defaults, environment), environment
-
     def options_under(environment: Environment) -> RunOptions:
         return run_options(verb, verb.settle(given, {}, environment), given)
 
-    values, environment = with_user_errors(settle, workspace, masked)
+    def prepare() -> tuple[Callable[[Task], Outcome], dict[str, Any], Environment]:
+        environment = frontend.environment(workspace.project_root)
+        values = verb.settle(given, workspace.defaults, environment)
+        return verb.bound_service(values | {"options_under": options_under}), values, environment
+
+    service, values, environment = with_user_errors(prepare, workspace, masked)
     outcome = run_task(
-        verb.bound_service(values | {"options_under": options_under}),
+        service,
         workspace,
         frontend,
         run_options(verb, values, given),

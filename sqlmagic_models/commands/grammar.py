@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import pkgutil
 from annotationlib import Format, get_annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
@@ -16,6 +17,7 @@ from sqlmagic_models.services.outcomes import Outcome
 from sqlmagic_models.services.task import Task
 
 _DEEPEST_LIST = 20
+_SERVICES = "sqlmagic_models.services"
 
 
 class PythonValue(str):
@@ -31,8 +33,8 @@ class HelpWantedError(SqlmagicError):
 @dataclass(frozen=True)
 class Verb:
     name: str
-    # It takes a `Task` and, unless the engine's options are all that it needs, a `request`.
-    service: Callable[..., Outcome]
+    # Its service as MODULE:FUNCTION in services/. The shell imports only the one that it runs.
+    entry_point: str
     own: Sequence[click.Parameter]
     _: KW_ONLY
     shared: Sequence[click.Parameter] = COMMON
@@ -49,6 +51,12 @@ class Verb:
         names = {parameter.name for parameter in self.own}
         return (*self.own, *(each for each in self.shared if each.name not in names))
 
+    @functools.cached_property
+    def service(self) -> Callable[..., Outcome]:
+        """It takes a `Task` and, unless the engine's options are all that it needs, a `request`."""
+        found: Callable[..., Outcome] = pkgutil.resolve_name(f"{_SERVICES}.{self.entry_point}")
+        return found
+
     @property
     def description(self) -> str:
         return self.about or inspect.getdoc(self.service) or ""
@@ -57,15 +65,12 @@ class Verb:
     def summary(self) -> str:
         return self.description.split("\n")[0]
 
-    def _command(self) -> click.Command:
-        return click.Command(
-            self.name, params=list(self.parameters), help=self.description, add_help_option=False
-        )
+    def _command(self, help: str = "") -> click.Command:
+        return click.Command(self.name, params=[*self.parameters], help=help, add_help_option=False)
 
     def help(self, program: str) -> str:
-        return self._command().get_help(
-            click.Context(self._command(), info_name=program, terminal_width=100)
-        )
+        command = self._command(self.description)
+        return command.get_help(click.Context(command, info_name=program, terminal_width=100))
 
     def read_words(self, words: Sequence[str], program: str) -> dict[str, Any]:
         """The options that the words give, and no others."""
@@ -171,7 +176,7 @@ def from_values[Typed](kind: type[Typed], values: Mapping[str, Any]) -> Typed:
 
 
 def with_values_attached(words: Sequence[str]) -> list[str]:
-    """Before the verb, so that in `--log-level debug run` the value is not taken for one."""
+    """Joins each option before the verb to its value, or `--log-level debug run` runs debug."""
     takes_value = {
         name: option.opts[0] for option in COMMON if not option.is_flag for name in option.opts
     }

@@ -20,22 +20,6 @@ from sqlmagic_models.commands.options import (
     value,
 )
 from sqlmagic_models.core.errors import SqlmagicError
-from sqlmagic_models.services import (
-    build_nodes,
-    column_links,
-    describe,
-    diff_rows,
-    docs,
-    estimate_cost,
-    file_history,
-    mv,
-    project_graph,
-    project_setup,
-    project_status,
-    promote,
-    save,
-    show,
-)
 from sqlmagic_models.services.authoring.destinations import KINDS
 
 
@@ -92,27 +76,29 @@ _SAVED_CELL = (
 )
 
 VERBS = (
-    Verb("use", project_setup.use, [_PATH], shared=OPENING, needs_project=False),
-    Verb("results", build_nodes.last_results, []),
-    Verb("query", show.query, _QUERY, needs_project=False),
-    Verb("ref", show.ref, [_NAME, _VERSION, MAX_ROWS_OPTION]),
-    Verb("source", show.source, [argument("source"), argument("table"), MAX_ROWS_OPTION]),
-    Verb("failures", show.failures, [*SELECTION, _WHOLE, MAX_ROWS_OPTION]),
-    Verb("dag", project_graph.project_graph, SELECTION),
-    Verb("docs", docs.page, [_NAME]),
-    Verb("status", project_status.status, SELECTION),
-    Verb("diff", diff_rows.diff, [*SELECTION, *_DIFF], connects_early=True),
-    Verb("lineage", column_links.lineage, _LINEAGE),
-    Verb("cost", estimate_cost.cost, [*SELECTION, FULL_REFRESH, THREADS, NO_RAISE]),
-    Verb("promote", promote.promote, [_NAME, *_PROMOTE, OVERWRITE]),
-    Verb("describe", describe.describe, [*SELECTION, _SAVE_TESTS, OVERWRITE], connects_early=True),
-    Verb("mv", mv.mv, [argument("old"), argument("new", metavar="[FOLDER/]NEW"), OVERWRITE]),
-    Verb("undo", file_history.undo, [_NAME, OVERWRITE]),
-    Verb("history", file_history.history, [_NAME]),
-    Verb("load", file_history.load, [_NAME, _EARLIER], takes_cell=True),
+    Verb("use", "project_setup:use", [_PATH], shared=OPENING, needs_project=False),
+    Verb("results", "build_nodes:last_results", []),
+    Verb("query", "show:query", _QUERY, needs_project=False),
+    Verb("ref", "show:ref", [_NAME, _VERSION, MAX_ROWS_OPTION]),
+    Verb("source", "show:source", [argument("source"), argument("table"), MAX_ROWS_OPTION]),
+    Verb("failures", "show:failures", [*SELECTION, _WHOLE, MAX_ROWS_OPTION]),
+    Verb("dag", "project_graph:project_graph", SELECTION),
+    Verb("docs", "docs:page", [_NAME]),
+    Verb("status", "project_status:status", SELECTION),
+    Verb("diff", "diff_rows:diff", [*SELECTION, *_DIFF], connects_early=True),
+    Verb("lineage", "column_links:lineage", _LINEAGE),
+    Verb("cost", "estimate_cost:cost", [*SELECTION, FULL_REFRESH, THREADS, NO_RAISE]),
+    Verb("promote", "promote:promote", [_NAME, *_PROMOTE, OVERWRITE]),
+    Verb(
+        "describe", "describe:describe", [*SELECTION, _SAVE_TESTS, OVERWRITE], connects_early=True
+    ),
+    Verb("mv", "mv:mv", [argument("old"), argument("new", metavar="[FOLDER/]NEW"), OVERWRITE]),
+    Verb("undo", "file_history:undo", [_NAME, OVERWRITE]),
+    Verb("history", "file_history:history", [_NAME]),
+    Verb("load", "file_history:load", [_NAME, _EARLIER], takes_cell=True),
     Verb(
         "scratch",
-        show.query,
+        "show:query",
         [_WRITE, *_CELL],
         about="Preview a query, which may use dbt's Jinja and read the notebook's DataFrames.\n\n"
         "To write a file instead: %%dbt seed|test|macro|snapshot|analysis|yaml NAME.",
@@ -122,7 +108,7 @@ VERBS = (
     ),
     Verb(
         "model",
-        save.save,
+        "save:save",
         [
             flag("--python", help="The cell is a Python model: def model(dbt, session)."),
             *_SAVED_CELL,
@@ -133,7 +119,7 @@ VERBS = (
     ),
     Verb(
         "save",
-        save.save,
+        "save:save",
         [argument("kind", type=click.Choice(KINDS), metavar="KIND"), *_SAVED_CELL],
         about="Check the text, and save it as a seed, test, macro, snapshot, analysis"
         " or yaml file.",

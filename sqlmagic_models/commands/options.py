@@ -1,4 +1,4 @@
-"""Every option that more than one verb takes."""
+"""The kinds of option, and the options that more than one verb takes."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -47,7 +47,7 @@ def _with_plain_dicts(value: Any, option: str, depth: int = 0) -> Any:
 
 
 class Folder(click.ParamType):  # type: ignore[type-arg]
-    """Made absolute at once, since a kernel's working folder can change."""
+    """A path that is made absolute at once, since a kernel's working folder can change."""
 
     name = "folder"
 
@@ -65,7 +65,7 @@ class Size(click.ParamType):  # type: ignore[type-arg]
 
 
 class ResourceTypes(click.ParamType):  # type: ignore[type-arg]
-    """A misspelt one would select nothing, or leave out nothing, and the command would succeed."""
+    """Refuses a misspelt type, which would select nothing and let the command succeed."""
 
     name = "type"
 

@@ -90,7 +90,7 @@ def _check_offline(
     else:
         with contextlib.suppress(UnreachableError):
             compiled = compile_node(task.runtime, node, refuse, CompileOptions(whole=True))
-            compiled.statement  # noqa: B018
+            compiled.statement  # noqa: B018 - it raises unless the SQL is one statement
             _refuse_semicolon(task, request, compiled)
     why = f"{task.target} cannot be reached"
     cause = f"{unreachable.message}\n{unreachable.hint}".strip()
@@ -99,7 +99,7 @@ def _check_offline(
 
 
 def _refuse_semicolon(task: Task, request: CellRequest, compiled: Compiled) -> None:
-    """Refuses one that `text_to_save` cannot remove, since a macro or a branch gives it."""
+    """Refuses a final semicolon that a macro or a branch writes, since we cannot remove that."""
     node, dialect = compiled.node, compiled.scope.dialect
     if node.resource_type not in _WRAPPED_KINDS or node.is_python or request.draft:
         return

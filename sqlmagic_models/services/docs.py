@@ -29,7 +29,7 @@ from sqlmagic_models.state.last_results import LastResults
 from sqlmagic_models.templating.macro import Macro
 
 INDEX = "index.html"
-USUAL_PORT = 8080
+_USUAL_PORT = 8080
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +108,7 @@ def serve(task: Task, request: ServeRequest) -> Outcome:
         return Outcome()
     if not (index := inside(task.target_path.resolve(), INDEX)).is_file():
         raise SqlmagicError("There is no docs site yet.", hint="Write it with: %dbt docs generate")
-    ports = [USUAL_PORT, 0] if request.port is None else [request.port]
+    ports = [_USUAL_PORT, 0] if request.port is None else [request.port]
     assets = [index.parent / each.relative_to(task.workspace.root) for each in _asset_folders(task)]
     address = task.workspace.serving.enter_context(serving(index, assets, ports))
     if not task.frontend.is_shell:

@@ -137,7 +137,7 @@ def _take_options_of(task: Task, scratch: NamedQuery) -> None:
 
 
 def _can_go_on(task: Task, promotion: Promotion) -> bool:
-    """Says what has moved on since this was last promoted, as when all cells are run again."""
+    """Reports the files that were edited, moved or removed since an earlier promotion."""
     promotion.refuse_other_folder()
     kept = [each for each in promotion.planned.values() if each.is_kept]
     for each in kept:
@@ -154,7 +154,7 @@ def _can_go_on(task: Task, promotion: Promotion) -> bool:
 
 
 def _spare_other_readers(task: Task, promotion: Promotion, overwrite: str | None) -> None:
-    """A name such as `df` is used again and again, and need not mean what it once did."""
+    """Refuses to replace a model that others read: a name such as `df` is often used again."""
     *read, last = promotion.planned.values()
     allowed = codes_in(overwrite)
     for each in read:
@@ -214,7 +214,7 @@ def _carry_out(task: Task, promotion: Promotion, *, unchecked: bool = False) -> 
 
 
 def _new_nodes(task: Task, promotion: Promotion, nodes: dict[str, Node]) -> list[Node]:
-    """Those with no relation yet. Raises if a new one would replace someone else's."""
+    """The nodes with no relation yet. Raises if a new node would replace someone else's table."""
     ours, absent = Journal(task.workspace.root).promoted(), []
     with task.runtime.warehouse.connection() as connection:
         for name, node in nodes.items():

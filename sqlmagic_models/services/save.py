@@ -61,7 +61,8 @@ def save(task: Task, request: SaveRequest) -> Outcome:
     path = _path_for(task, request)
     name, batch = stem_of(path), new_batch(task, request.overwrite)
     fitted = text_to_save(task, kind, path, text)
-    if fitted != text and not file_guard(task, kind, path).was_saved(text):  # or it would seem new
+    # A text that was once saved with its semicolon keeps it, or an old cell would seem new.
+    if fitted != text and not file_guard(task, kind, path).was_saved(text):
         text = fitted
     # A conflict is reported before any query runs.
     decision = None if request.draft else _decide(task, request, batch, path, text)
@@ -69,7 +70,7 @@ def save(task: Task, request: SaveRequest) -> Outcome:
     is_old = decision is not None and not saves
     unsaved = {path: following_moves(inputs, text, path) if is_old else text}
     said = [_what_happened(task, kind, path, decision)]
-    # For each file, the lines of it that are in the cell, and how much lower they are there.
+    # For errors: which lines of each file are in the cell, and how much lower they are there.
     stretches = {path: (range(sys.maxsize), cell.count("\n") - text.count("\n"))}
     entry = None
     if front_matter is not None and not is_old:

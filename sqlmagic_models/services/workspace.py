@@ -79,7 +79,7 @@ class Workspace:
         self.lock = threading.RLock()
         # Holds the docs site's server, if one runs.
         self.serving = ExitStack()
-        # Only the thread that writes artifacts touches this, once it is loaded.
+        # Each node's JSON from the last manifest.json. Only the artifacts' thread changes it.
         self.encoded: Encoded = {}
         self._stored: StoredCache | None = None
         self._next_storing = 0.0

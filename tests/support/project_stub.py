@@ -34,7 +34,8 @@ def stub():
         lines.append("")
         if isinstance(member, classmethod | property):
             lines.append(f"    @{type(member).__name__}")
-        lines += _method(name, getattr(member, "fget", None) or inspect.unwrap(member))
+        function = getattr(member, "fget", None) or getattr(member, "__func__", None)
+        lines += _method(name, function or getattr(project.Project, name))
     return _START + "\n".join(lines) + "\n"
 
 

@@ -20,14 +20,13 @@ def register_completion(shell: Any, workspace: Callable[[], Workspace]) -> None:
     """`workspace` gives the project that a command would use now."""
 
     def matcher(context: CompletionContext) -> SimpleMatcherResult:
-        from sqlmagic_models.frontends.notebook.completion_candidates import (
-            Request,  # it loads the whole engine
-        )
+        # This loads the whole engine, which `%load_ext` must not.
+        from sqlmagic_models.frontends.notebook.completion_candidates import Completer
 
         lines = context.full_text.split("\n")[: context.cursor_line]
         before = "\n".join([*lines, context.text_until_cursor])
         try:
-            typed, words = Request(workspace, shell.user_ns).offer(context.full_text, before)
+            typed, words = Completer(workspace, shell.user_ns).offer(context.full_text, before)
             found = {word for word in words if word.lower().startswith(typed.lower())}
         except Exception:  # a project is often broken while someone types
             typed, found = "", set()

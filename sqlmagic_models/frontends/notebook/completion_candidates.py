@@ -30,7 +30,7 @@ Offer = tuple[str, Iterable[str]]
 
 
 @dataclass
-class Request:
+class Completer:
     open_workspace: Callable[[], Workspace]
     namespace: Mapping[str, Any]
 
