@@ -28,7 +28,7 @@ class Dialect(Syntax):
     # Whether a query can select from a file, as in `from 'sales.csv'`.
     reads_files = False
 
-    # The rest of these flags are for column lineage. First, sqlglot's name for the dialect.
+    # The next four are for column lineage. This one is sqlglot's name for the dialect.
     sqlglot_name = ""
     # Whether an item of a select list can use the name of an earlier one.
     reuses_aliases = False
@@ -40,7 +40,7 @@ class Dialect(Syntax):
     text = "text"
     float = "float8"
     instant = "timestamptz"
-    # Differs for each row of a query.
+    # This expression has a different value in each row of a query.
     row_id = "row_number() over ()"
 
     def quote(self, name: str) -> str:
@@ -76,16 +76,16 @@ class Dialect(Syntax):
         return self.Relation(stand_in=enclosed(query))
 
     def cast(self, value: str, data_type: str) -> str:
-        """What a column of that type would make of `value`."""
+        """Convert `value` as storing it in a column of that type would."""
         return f"cast({value} as {data_type})"
 
     def as_text(self, value: str, column: relations.Column) -> str:
-        """`value` has the type of `column`, whichever that is."""
+        """Convert `value`, which has the type of `column`, to text."""
         return f"cast({value} as {self.text})"
 
     def constant(self, value: object, column: relations.Column) -> str:
-        """A value from YAML or CSV, in the type of `column`."""
-        # A cast to a sized text type would cut a value without a word.
+        """Write a value from YAML or CSV as SQL that has the type of `column`."""
+        # A cast to a sized text type would silently truncate the value.
         kind = self.text if column.is_string() else column.data_type
         return f"cast({self._untyped(value, column)} as {kind})"
 
@@ -100,19 +100,19 @@ class Dialect(Syntax):
         return self.literal(json.dumps(value, default=str) if is_json else str(value))
 
     def rows(self, names: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-        """What to select these constants from."""
+        """Write rows of constants as something that can follow `from`."""
         listed = ", ".join(f"({', '.join(row)})" for row in rows)
         return f"(values {listed}) as fixture({', '.join(names)})"
 
     def listed(self, texts: Sequence[str]) -> str:
-        """Those that are not NULL, with commas between."""
+        """Join the texts that are not NULL, with commas between them."""
         return f"concat_ws(', ', {', '.join(texts)})"
 
     def seconds(self, moment: str) -> str:
         return f"extract(epoch from {moment})"
 
     def comparable(self, value: str, column: relations.Column) -> str:
-        """In a form that sorts, and is equal only to the same value."""
+        """Put `value` in a form that can be sorted, and that equals only the same value."""
         return bytewise(value) if column.is_string() else value
 
     def differs(self, a: str, b: str, column: relations.Column) -> str:
@@ -120,11 +120,11 @@ class Dialect(Syntax):
         return f"{a} is distinct from {b}"
 
     def same_key(self, a: str, b: str) -> str:
-        """A join's condition that takes NULL as equal to NULL, and still lets it hash."""
+        """Write a join condition under which NULL equals NULL, and which allows a hash join."""
         return f"{a} is not distinct from {b}"
 
     def greatest(self, a: str, b: str) -> str:
-        """A NULL is passed over."""
+        """Write the greater of two values, ignoring a NULL."""
         return f"greatest({a}, {b})"
 
     def within(self, event_time: str, span: tuple[datetime, datetime]) -> str:
@@ -140,5 +140,5 @@ class Dialect(Syntax):
 
 
 def bytewise(value: str) -> str:
-    """A column's own collation may ignore letter case."""
+    """Compare `value` byte by byte, since a column's own collation may ignore letter case."""
     return f'(cast({value} as text) collate "C")'

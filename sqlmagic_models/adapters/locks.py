@@ -14,7 +14,7 @@ _POLL_SECONDS = 0.05
 
 
 def named_lock(*name: str) -> threading.Lock:
-    """The same one for all who ask, for as long as any of them keeps it."""
+    """Return the lock of this name. All callers share it for as long as any of them keeps it."""
     with _LOCKS_GUARD:
         return _LOCKS.setdefault(name, threading.Lock())
 

@@ -99,19 +99,19 @@ class Usage:
 
     @property
     def details(self) -> dict[str, Any]:
-        """For a node's result."""
+        """The entries to add to the `details` of a node's result."""
         used = {"bytes_processed": self.bytes_processed, "job_link": self.job_link}
         return used if self.job_link else {}
 
 
 def retyping(column: Column, data_type: str) -> str:
-    """A clause for `Connection.alter`."""
+    """Return the clause for `Connection.alter` that changes a column's type."""
     name = column.quoted
     return f"alter column {name} type {data_type} using cast({name} as {data_type})"
 
 
 class Connection(ABC):
-    """One thread's line to the warehouse. Outside `transaction`, each statement commits."""
+    """A connection for one thread. Outside `transaction`, each statement commits."""
 
     capabilities: ClassVar[Capabilities]
     dialect: ClassVar[Dialect]
@@ -155,12 +155,12 @@ class Connection(ABC):
         return response
 
     def fetch(self, query: str) -> pa.Table:
-        """All rows of one query. See `frames` for how to pass values that Arrow cannot hold."""
+        """Return all rows of a query. `frames` says how to pass values that Arrow cannot hold."""
         self._refuse_if_cancelled()
         return self._fetch(self._outgoing(query))
 
     def estimate(self, query: str) -> Estimate:
-        """Checks `query`, and does not run it."""
+        """Check `query` and estimate its cost, without running it."""
         self.describe(query)
         return Estimate()
 
@@ -207,7 +207,7 @@ class Connection(ABC):
 
     @contextmanager
     def transaction(self, *, rehearsal: bool = False) -> Iterator[None]:
-        """All or nothing. A rehearsal is always rolled back."""
+        """Commit the block as a whole. A rehearsal, as in a preview, is always rolled back."""
         self._refuse_if_cancelled()
         self.in_transaction, self.rehearsing = True, rehearsal
         try:
@@ -277,16 +277,16 @@ class Connection(ABC):
         self.rename(staged, existing)
 
     def catalog_of(self, tables: Sequence[Relation]) -> Sequence[tuple[Any, ...]]:
-        """The rows of `catalog` for at least these, which share a schema."""
+        """Return the rows of `catalog` for at least these tables, which share a schema."""
         return self.catalog(tables[0].without_identifier())
 
     @abstractmethod
     def lock(self, relation: Relation) -> AbstractContextManager[object]:
-        """Keep other commands of ours from building `relation`; wait for any that is."""
+        """Wait for any other command that is building `relation`, and then keep others out."""
 
     @abstractmethod
     def find(self, relation: Relation) -> Relation | None:
-        """`relation` with its type filled in, or None if it is absent. A failed lookup raises."""
+        """Return `relation` with its type, or None if it is absent. A failed lookup raises."""
 
     @abstractmethod
     def relations(self, schema: Relation) -> list[Relation]:
@@ -302,7 +302,7 @@ class Connection(ABC):
 
     @abstractmethod
     def columns(self, relation: Relation) -> list[Column]:
-        """In table order; empty if there is no such relation. No schema means a temporary one."""
+        """List the columns in order, if the relation exists. One with no schema is temporary."""
 
     @abstractmethod
     def describe(self, query: str) -> list[Column]:
@@ -318,7 +318,7 @@ class Connection(ABC):
 
     @abstractmethod
     def _execute(self, sql: str) -> Response:
-        """Raises WarehouseError, or UnreachableError if the connection is lost."""
+        """Run the SQL. Raise WarehouseError, or UnreachableError if the connection is lost."""
 
     @abstractmethod
     def _fetch(self, query: str) -> pa.Table: ...
@@ -340,7 +340,7 @@ class Warehouse(ABC):
 
     @contextmanager
     def capped(self, max_bytes: int | None) -> Iterator[None]:
-        """In the block, no query may process more, or than the target's cap if that is None."""
+        """Limit the bytes that each query in the block may process. None means the target's cap."""
         cap = self.target.settings.get("preview_max_bytes") if max_bytes is None else max_bytes
         before, self._max_bytes = self._max_bytes, cap
         try:
@@ -364,7 +364,7 @@ class Warehouse(ABC):
 
     def cancel(self) -> None:
         """Stop what every connection in use is doing, and every attempt to connect."""
-        # Those who are connecting hold the event that is set; later ones get a fresh one.
+        # Threads that are connecting now see the old event set. Later ones get a new event.
         cancelled, self._cancelled = self._cancelled, threading.Event()
         cancelled.set()
         with self._guard:
@@ -373,14 +373,14 @@ class Warehouse(ABC):
 
     @abstractmethod
     def rest(self) -> None:
-        """A command has ended: let go of whatever would block another process."""
+        """Release whatever would block another process. This is called after each command."""
 
     @abstractmethod
     def close(self) -> None: ...
 
     @abstractmethod
     def _acquire(self) -> Connection:
-        """Raises UnreachableError. Called from any thread."""
+        """Return a connection, or raise UnreachableError. Any thread may call this."""
 
     @abstractmethod
     def _release(self, connection: Connection) -> None: ...

@@ -28,7 +28,7 @@ def _settings(inputs: Inputs) -> dict[str, Any]:
 
 @memoised
 def _as_macro(inputs: Inputs) -> Macro:
-    """It may `return` its text."""
+    """Treat the comment as the body of a macro, since it may call `return`."""
     body = str(_settings(inputs)["comment"] or "")
     block = Block("macro", "query_comment", "", "", body, "", 1)
     return Macro.from_block(block, root_name(inputs), PROJECT_FILE)

@@ -39,7 +39,7 @@ class Owner(Protocol):
 
 
 class RuntimeAdapter(Adapter):
-    """Templates can reach whatever here has a public name, so the connection has none."""
+    """Templates can reach every public attribute, so the connection must not be one."""
 
     def __init__(self, owner: Owner, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -140,7 +140,7 @@ class RuntimeAdapter(Adapter):
         return self._through("rename_relation", found or from_relation, to_relation)
 
     def _through(self, macro: str, *arguments: Any) -> str:
-        """By way of the macro, which a project may override."""
+        """Do the work by calling the macro, since a project may override it."""
         self._owner.call(macro, *arguments)
         return ""
 

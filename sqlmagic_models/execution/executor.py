@@ -32,7 +32,7 @@ def check_name(connection: Connection, node: Node) -> None:
 def materialize(
     compiled: Compiled, rebuilt_later: Callable[[Relation], bool], *, hooks: bool = True
 ) -> BuildResult:
-    """The caller holds the relation's lock, and held it while compiling."""
+    """Build the node. The caller must have held the relation's lock since before compiling."""
     scope, node, connection = compiled.scope, compiled.node, compiled.scope.connection()
     check_name(connection, node)
     build = new_build(compiled, None, rebuilt_later)
@@ -83,7 +83,7 @@ def _run_built_in(build: Build, kind: str) -> BuildResult:
 
 @contextmanager
 def _keeping_rows(build: Build) -> Iterator[None]:
-    """Under --empty, what a hook deletes, to be loaded again or as gone from a parent, is lost."""
+    """Fail if a hook deletes rows under --empty, since that run would never load them again."""
     scope, node, connection = build.scope, build.node, build.connection
     if not (
         scope.runtime.options.empty
@@ -160,7 +160,7 @@ def custom_materialization(scope: RunScope) -> Macro | None:
 
 
 def run_custom(compiled: Compiled, macro: Macro, built_in: Callable[[str], None]) -> None:
-    """The macro reaches `built_in` through the likes of `dbt.materialization_view_default()`."""
+    """Run a project's materialization. `dbt.materialization_*_default()` calls `built_in`."""
     scope = compiled.scope
 
     def run_built_in(kind: str) -> None:

@@ -34,7 +34,7 @@ class RowLimits:
 
 
 def fetch(connection: Connection, statement: str, extent: RowLimits) -> pa.Table:
-    """With a limit, one row more than it, which shows that there are more."""
+    """Fetch a statement's rows. One row past the limit is kept, to show that there are more."""
     with _bounded(connection, extent) as count:
         if count is not None and is_plain_query(statement, connection.dialect):
             statement = connection.limited(statement, count)
@@ -44,7 +44,7 @@ def fetch(connection: Connection, statement: str, extent: RowLimits) -> pa.Table
 
 
 def relation_rows(connection: Connection, relation: Relation, extent: RowLimits) -> pa.Table:
-    """As `fetch`, but with no query where the warehouse can list a table's rows."""
+    """Fetch a relation's rows, with no query if the warehouse can list them directly."""
     with _bounded(connection, extent) as count:
         if (table := connection.list_rows(relation, count)) is not None:
             connection.refuse_too_many(table.num_rows)
@@ -54,7 +54,7 @@ def relation_rows(connection: Connection, relation: Relation, extent: RowLimits)
 
 @contextmanager
 def _bounded(connection: Connection, extent: RowLimits) -> Iterator[int | None]:
-    """Gives how many rows to ask for."""
+    """Apply `max_rows` to the block, and yield how many rows to ask for."""
     max_rows = (extent.max_rows or None) if extent.limit is None else None
     bound = max_rows if extent.limit is None else extent.limit
     with connection.using(max_rows=max_rows):
@@ -95,7 +95,7 @@ class Variables:
 
 
 def scratch_rows(compiled: Compiled, extent: RowLimits, variables: Variables) -> pa.Table | None:
-    """The rows of the last statement."""
+    """Run a scratch query, and return the rows of its last statement."""
     connection, scope = compiled.scope.connection(), compiled.scope
     dialect = connection.dialect
     statements = sql_text.statements(compiled.body, dialect)
@@ -105,7 +105,7 @@ def scratch_rows(compiled: Compiled, extent: RowLimits, variables: Variables) ->
             f"A scratch query changes nothing, so it does not run `{change}`.",
             hint="Add --write to run it.",
         )
-    # Before any runs: one that needs a parent built makes the whole query start again.
+    # Prepare them all before running any, since an unbuilt parent restarts the whole query.
     runnable = [
         compiled.with_parents(sql) if is_plain_query(sql, dialect) else scope.runnable(sql)
         for sql in statements
@@ -140,7 +140,7 @@ def scratch_rows(compiled: Compiled, extent: RowLimits, variables: Variables) ->
 def _is_table(compiled: Compiled, name: str) -> bool:
     if compiled.scope.dialect.needs_schema:
         return False
-    # On a connection of its own, since the error would end a transaction.
+    # Use another connection, since an error would end the open transaction.
     with compiled.scope.runtime.warehouse.connection() as connection:
         try:
             return bool(connection.describe(f"select * from {quote(name)}"))
@@ -149,6 +149,6 @@ def _is_table(compiled: Compiled, name: str) -> bool:
 
 
 def _bare_names(sql: str, dialect: Dialect) -> dict[str, str]:
-    """Each table with no schema, as it is spelled, by the name that the warehouse sees."""
+    """Map the warehouse's name for each table with no schema to its spelling in the SQL."""
     names = table_names(sql, dialect)
     return {name.folded[0]: name.spelled[0] for name in names if len(name.parts) == 1}

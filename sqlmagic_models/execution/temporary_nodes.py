@@ -13,7 +13,7 @@ from sqlmagic_models.sql.sql_text import enclosed
 
 @dataclass
 class StandInRuntime(Runtime):
-    """Its templates read `tables`, by unique id, in place of those nodes' own relations."""
+    """A runtime in which `ref` gives the temporary table of each node in `tables`."""
 
     tables: dict[str, Relation] = field(default_factory=dict)
 
@@ -43,7 +43,7 @@ def stand_in(compiled: Compiled) -> Relation:
 
 
 def _as_contracted(connection: Connection, table: Relation, node: Node) -> Relation:
-    """A contract's sizes can round the values."""
+    """Cast the table to the types of the model's contract, whose sizes can round values."""
     if node.materialized == "view" or not (node.config.get("contract") or {}).get("enforced"):
         return table
     declared = {str(column["name"]).lower(): column.get("data_type") for column in node.columns}

@@ -20,7 +20,7 @@ REST = "*"
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """One that the query may read. `columns` ends in REST if there may be others."""
+    """A table that the query may read. `columns` ends in REST if there may be others."""
 
     key: str
     columns: Sequence[str]
@@ -28,7 +28,7 @@ class Table:
 
 @dataclass
 class Origins:
-    """Of one column. With no sources and no doubts, it is made from no table's column."""
+    """Where one column comes from. With no sources and no doubts, it reads no column."""
 
     # A table's key, and one of its columns.
     sources: dict[tuple[str, str], None] = field(default_factory=dict)
@@ -42,7 +42,7 @@ def untraced(reason: str, names: Sequence[str] = ()) -> dict[str, Origins]:
 
 
 def trace(sql: str, warehouse_type: str, tables: Mapping[str, Table]) -> dict[str, Origins]:
-    """By output column. `tables` are by their names in `sql`; any other is keyed by its name."""
+    """Find the origins of each output column. `tables` is keyed by the names in `sql`."""
     try:
         return _Tracer(sql, dialect_of(warehouse_type), tables).outputs()
     except ParseError as error:
@@ -89,7 +89,7 @@ class _Tracer:
         self._seen: set[tuple[int, str | int]] = set()
 
     def _rename_tables(self, query: exp.Expr, tables: Mapping[str, Table]) -> dict[str, Table]:
-        """Names of one part each, since a schema cannot mix lengths."""
+        """Give each table a one-part name, since a sqlglot schema cannot mix lengths of name."""
         named = {}
         for written, table in tables.items():
             try:
@@ -139,7 +139,7 @@ class _Tracer:
         return [self._scopes[id(query.unnest())]] if isinstance(query, exp.Subquery) else []
 
     def _names(self, source: Scope | exp.Table) -> list[str]:
-        """Its columns, in order."""
+        """List the source's columns in order."""
         if isinstance(source, exp.Table):
             known = self._tables.get(source.name)
             names = list(map(self._fold, known.columns)) if known else [REST]
@@ -348,14 +348,14 @@ class _Tracer:
 
 
 def _parts(value: exp.Expr) -> Iterator[exp.Expr]:
-    """All within `value`, down to and with its subqueries."""
+    """Walk the expressions in `value`, yielding subqueries without entering them."""
     return value.walk(
         prune=lambda part: part is not value and isinstance(part, exp.Select | exp.SetOperation)
     )
 
 
 def _listed_rows(query: exp.Expr) -> list[exp.Expr]:
-    """Those of `values`, which may be lateral."""
+    """Return the rows of a `values` list, which may be lateral."""
     inner = query.this.unnest() if isinstance(query, exp.Lateral) else query
     rows = inner.expressions if isinstance(inner, exp.Values) else []
     return rows if any(row.find(exp.Column) for row in rows) else []

@@ -49,7 +49,7 @@ def _cuts(query: str, dialect: Syntax) -> Iterator[tuple[str, str]]:
     body = ctes[-1].end + 1 if ctes else 0
     nested += [(len(ctes), *span) for span in _subqueries_with_ctes(query, body, dialect)]
     for index, start, end in nested:
-        # So that an error still points at the right line.
+        # Keep the line numbers, so that an error still points at the right line.
         gap = "\n" * query.count("\n", len(opening(index)), start)
         for name, cut in _cuts(query[start:end], dialect):
             yield name, f"{opening(index)} select * from ({gap}{cut}) as step"
@@ -78,7 +78,7 @@ def _end_of_clauses(query: str, position: int) -> int:
 
 
 def _ctes(query: str, dialect: Syntax) -> tuple[list[_Cte], bool]:
-    """Those of the query's own `with`, and whether that is recursive."""
+    """Return the CTEs of the query's own `with`, and whether that is recursive."""
     tokens = list(sql_text.tokens(query, dialect))
     words = [token[0].lower() for token in tokens]
     if words[:1] != ["with"]:

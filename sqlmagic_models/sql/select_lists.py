@@ -70,7 +70,7 @@ def _hide_struct_stars(select: exp.Select) -> None:
 
 
 def _number_repeats(select: exp.Select) -> None:
-    """As DuckDB does. Elsewhere a name repeats only where columns go by position."""
+    """Number repeated names as DuckDB does. Others allow a repeat only where names are unused."""
     taken: set[str] = set()
     for item in list(select.selects):
         if item.is_star or not (name := item.output_name):

@@ -56,7 +56,7 @@ STANDARD = Syntax()
 
 
 def tokens(sql: str, dialect: Syntax = STANDARD) -> Iterator[re.Match[str]]:
-    """Words, strings and punctuation, without the comments."""
+    """Yield the words, strings and punctuation of the SQL, and skip its comments."""
     position, search = 0, dialect.token.search
     while token := search(sql, position):
         position = token.end()
@@ -86,7 +86,7 @@ def statements(sql: str, dialect: Syntax = STANDARD) -> list[str]:
 def split_at_commas(
     text: str, dialect: Syntax = STANDARD, opening: str = "([", closing: str = ")]"
 ) -> list[str]:
-    """Not at those inside brackets."""
+    """Split the text at the commas that are outside brackets."""
     commas, depth = [], 0
     for token in tokens(text, dialect):
         depth += (token[0] in opening) - (token[0] in closing)
@@ -105,7 +105,7 @@ def first_word(sql: str, dialect: Syntax = STANDARD) -> str:
 
 
 def verb(statement: str, dialect: Syntax = STANDARD) -> str:
-    """Its first word, or that of the statement that it explains."""
+    """Return the statement's first word, or that of the statement that it explains."""
     words = (token[0].lower() for token in tokens(statement, dialect))
     if (word := next(words, "")) != "explain":
         return word
@@ -123,14 +123,14 @@ def is_query(statement: str, dialect: Syntax = STANDARD) -> bool:
 
 
 def controls_transaction(statement: str, dialect: Syntax = STANDARD) -> bool:
-    """Whether it begins or ends one. A rollback to a savepoint does neither, nor does a block."""
+    """Whether it begins or ends a transaction. A block or a rollback to a savepoint does not."""
     return first_word(statement, dialect) in _TRANSACTION_WORDS and not any(
         token[0].lower() in ("to", ";") for token in tokens(statement, dialect)
     )
 
 
 def enclosed(query: str) -> str:
-    """`query` in brackets. Its lines keep their numbers, and a final comment hides nothing."""
+    """Put `query` in brackets, keeping its line numbers and allowing for a final comment."""
     return f"({query}\n)"
 
 
@@ -148,7 +148,7 @@ def _is_one_bracket(query: str, dialect: Syntax) -> bool:
 
 
 def with_ctes(query: str, ctes: Mapping[str, str], dialect: Syntax = STANDARD) -> str:
-    """`query` with these put before any CTEs of its own."""
+    """Add these CTEs to `query`, before any of its own."""
     if not ctes:
         return query
     listed = ", ".join(f"{name} as (\n{body}\n)" for name, body in ctes.items())

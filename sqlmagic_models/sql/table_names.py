@@ -39,12 +39,12 @@ class TableName:
 
     @property
     def spelled(self) -> tuple[str, ...]:
-        """Without quotes, and in the writer's letter case."""
+        """The parts of the name without quotes, in the letter case in which they were written."""
         return tuple(map(self.dialect.unquoted, self.parts))
 
     @property
     def folded(self) -> tuple[str, ...]:
-        """As the warehouse reads it."""
+        """The parts of the name in the letter case in which the warehouse reads them."""
         if self.dialect.keeps_case:
             return self.spelled
         pairs = zip(self.parts, self.spelled, strict=True)
@@ -62,7 +62,7 @@ class _Bracket:
 
 
 def table_names(sql: str, dialect: Syntax = STANDARD) -> Iterator[TableName]:
-    """Not those of its own CTEs."""
+    """Yield the tables and files that the SQL reads, but not its own CTEs."""
     found, words = _words(sql, dialect)
     qualifiers: dict[str, list[int]] = {}
     for index in range(len(found)):
@@ -114,7 +114,7 @@ def _parts(written: str, dialect: Syntax) -> tuple[str, ...]:
 
 
 def goes_by(sql: str, start: int, name: str, dialect: Syntax = STANDARD) -> str | None:
-    """How the SQL spells `name`, if it calls by that the unaliased table, or Jinja, at `start`."""
+    """Return the spelling of `name`, if the SQL uses it for the unaliased table at `start`."""
     found, words = _words(sql, dialect)
     at = next((index for index, token in enumerate(found) if token.start() == start), None)
     if not at:
@@ -154,7 +154,7 @@ def _words(sql: str, dialect: Syntax) -> tuple[list[re.Match[str]], list[str]]:
 
 
 def _masked(jinja: re.Match[str]) -> str:
-    """An expression stands for some value, which no name can be mistaken for."""
+    """Replace a piece of Jinja with filler that cannot be mistaken for a name."""
     return ("0" if jinja[0].startswith("{{") else " ") * len(jinja[0])
 
 

@@ -12,7 +12,7 @@ from sqlmagic_models.core.relations import Relation
 from sqlmagic_models.execution.materializations import incremental, seed, snapshot, view_and_table
 from sqlmagic_models.execution.materializations.build import Build, BuildResult
 
-# It takes the `Build` of the warehouse whose `Builder` lists it.
+# Each function takes the `build_class` of the `Builder` that lists it.
 type Materializations = Mapping[str, Callable[[Any], BuildResult]]
 
 

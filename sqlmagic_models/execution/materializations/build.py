@@ -21,7 +21,7 @@ from sqlmagic_models.core.wording import counted
 from sqlmagic_models.sql.sql_text import enclosed
 from sqlmagic_models.templating.unique_keys import UniqueKey
 
-# A column of a table, and one of the type that it is to have.
+# A pair of a table's column and a column with the type that it should get.
 Retyping = tuple[Column, Column]
 _READ_FROM_TEXT = ("boolean", "uuid", "json", "jsonb")
 
@@ -43,7 +43,7 @@ class Build:
     connection: Connection
     existing: Relation | None
     rebuilt_later: Callable[[Relation], bool]
-    # Unwinds after the commit or the rollback, for effects that a transaction does not cover.
+    # This closes after the commit or rollback, for effects that no transaction covers.
     afterwards: ExitStack
     # Whether the relation is a new one, without the old one's indexes and grants.
     created: bool = False
@@ -80,7 +80,7 @@ class Build:
         return self._batch_columns[batch]
 
     def unless_empty(self, query: str) -> str:
-        """For a table that keeps its rows. Even with no rows to read, `count(*)` gives one."""
+        """Under --empty, drop all rows of the query. An aggregate gives one even with no input."""
         if not self.scope.runtime.options.empty:
             return query
         return f"select * from {enclosed(query)} as sqlmagic_rows where false"
@@ -104,7 +104,7 @@ class Build:
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """What is `run` in the block takes effect all or not at all, and may give no response."""
+        """Make the block's `run` calls succeed or fail as one. Their responses may be empty."""
         yield
 
     @contextmanager
@@ -130,7 +130,7 @@ class Build:
             return self.run_macro(macro, relation, query)
 
     def clone(self, original: Relation) -> str:
-        """Says what the node has become."""
+        """Make the node a copy of `original`, and return a word for the kind of copy."""
         self.define(VIEW, "get_create_view_as_sql", f"select * from {original}")
         return "view"
 
@@ -141,7 +141,7 @@ class Build:
         self.connection.drop(table)
 
     def _stage(self, query: str) -> Relation:
-        """A temporary table, which goes with the node's session at the latest."""
+        """Create a temporary table, which is dropped with the node's session at the latest."""
         table = Relation(identifier=scratch_name(), type=TABLE)
         self.run_macro("get_create_table_as_sql", True, table, query)
         self.connection.analyze(table)
@@ -185,13 +185,13 @@ class Build:
         self.connection.alter(table, clauses, self.rebuilt_later)
 
     def all_of(self, table: Relation) -> str:
-        """What to select from, to read every row."""
+        """Return what to put after `from` to read every row of `table`."""
         return str(table)
 
     def reconciled(
         self, table: Relation, held: Column, batch: Relation, offered: Column, mode: str
     ) -> Column:
-        """Gives `held` if it has itself dealt with the difference between the two types."""
+        """Return `offered`, or `held` if this method has dealt with their difference in type."""
         return offered
 
     def fitted(self, batch: Relation, offered: Sequence[Column], to: Sequence[Column]) -> Relation:
@@ -200,7 +200,7 @@ class Build:
         Between text and another type, Postgres casts nothing, and DuckDB compares '07' as 7.
         """
         casts = {
-            # With no size, so that the cast cuts nothing.
+            # The text type has no size, so that the cast truncates nothing.
             column.name: self.dialect.text if held.is_string() else held.data_type
             for column, held in self.across_text(offered, to)
         }
@@ -212,13 +212,13 @@ class Build:
             else c.quoted
             for c in self.batch_columns(batch)
         )
-        # A table, since a project's own strategy may look at its columns.
+        # This must be a table, since a project's own strategy may look up its columns.
         return self._stage(f"select {', '.join(values)} from {batch}")
 
     def across_text(
         self, offered: Sequence[Column], to: Sequence[Column]
     ) -> list[tuple[Column, Column]]:
-        """Pairs of one name of which just one is text, and whose cast is known to lose nothing."""
+        """Find the columns that are text on only one side, and that a cast converts exactly."""
         fold = str.lower if self.dialect.folds_columns else str
         wanted = {fold(column.name): column for column in to}
         return [

@@ -11,7 +11,7 @@ from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.sql.sql_text import enclosed
 
 Constraint = dict[str, Any]
-# Promised and given types that dbt-postgres takes for one, and between which nothing is rounded.
+# dbt-postgres accepts these pairs of promised and actual types, and they round nothing.
 _NEAR_ENOUGH = {("smallint", "integer"), ("integer", "smallint"), ("double precision", "real")}
 _REFERENCE = re.compile(r'\s*(?P<table>(?:"[^"]*"|[\w.$])+)\s*(?:\((?P<columns>[^)]*)\))?')
 
@@ -44,13 +44,13 @@ def _folded(name: str) -> str:
 
 
 def check(build: Build, query: str) -> list[Column]:
-    """Gives the query's columns, if there is a contract."""
+    """Check the query against the contract, if there is one, and return its columns."""
     if not is_enforced(build):
         return []
     nulls = ", ".join(
         f"cast(null as {kind}) as {name}" for name, kind in promised_types(build).items()
     )
-    # The warehouse spells both sides.
+    # The warehouse describes both sides, so that synonyms of a type compare equal.
     declared, given = map(build.connection.describe, (f"select {nulls}", query))
     promised, actual = ({c.name.lower(): _kind(c) for c in side} for side in (declared, given))
     refuse_differences(promised, actual)
@@ -58,7 +58,7 @@ def check(build: Build, query: str) -> list[Column]:
 
 
 def refuse_differences(promised: dict[str, str], actual: dict[str, str]) -> None:
-    """Each side is the type of each column."""
+    """Raise if the two sides differ. Each maps the name of a column to its type."""
     differences = [
         f"  {name}: {_difference(promised.get(name), actual.get(name))}"
         for name in promised | actual
@@ -113,12 +113,12 @@ def create_table(build: Build, relation: Relation, query: str) -> int | None:
 
 
 def add_constraints(build: Build) -> None:
-    """After the swap: until then, the old table holds the constraints' names."""
+    """Add the constraints. This comes after the swap, since the old table has their names."""
     if not is_enforced(build) or not build.connection.capabilities.adds_constraints:
         check_references(build)
         return
     clauses = [in_table(build, c) for c in constraints(build) if not _is_in_column(c)]
-    # Foreign keys last, and by parent: each locks its parent, which other builds may want too.
+    # Foreign keys come last and in order of parent, so that two builds cannot deadlock.
     for clause in sorted(clauses, key=lambda clause: clause.partition(") references ")[2]):
         build.run(f"alter table {build.node.relation} add {clause}")
 

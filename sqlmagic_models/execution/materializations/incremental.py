@@ -19,7 +19,7 @@ from sqlmagic_models.templating.unique_keys import UniqueKey
 
 _STRATEGIES = ("append", "delete+insert", "merge")
 MERGE_HINT = "Keep one row for each key, or use the strategy delete+insert, which keeps them all."
-# dbt-duckdb's own additions to `merge`. Ignoring one would give other rows.
+# These are dbt-duckdb's additions to `merge`. Ignoring one would give different rows.
 _UNSUPPORTED = (
     "merge_clauses",
     "merge_update_condition",
@@ -44,7 +44,7 @@ class Microbatch:
 
 
 def strategy_of(build: Build, own: Sequence[str] = ("microbatch",)) -> str:
-    """`own` are those that need no macro."""
+    """Return the model's strategy, once checked. The strategies in `own` need no macro."""
     strategy = build.config["incremental_strategy"] or "default"
     if strategy not in own and build.scope.resolve(_macro(strategy)) is missing:
         known = (*_STRATEGIES, *own)
@@ -77,14 +77,14 @@ def key_of(build: Build, columns: Sequence[Column], *, is_first: bool = False) -
     except SqlmagicError as error:
         if not is_first:
             raise
-        # A first build matches no rows, so its table is right all the same.
+        # A first build does not use the key, so its table is still correct.
         build.scope.say(f"The next run of {build.node.name} will fail. {error}", "warn")
         return None
     return key
 
 
 def _refuse_constant(key: UniqueKey) -> None:
-    """Names with one pair of quotes too many are a string, by which every row matches."""
+    """Refuse a key that extra quotes have turned into a string, since every row would match."""
     if key.of("a") == key.of("b") and "'" in (written := ", ".join(key.parts)):
         raise SqlmagicError(
             f"The unique_key {written} uses no column of the model, so every row would match.",
@@ -171,7 +171,7 @@ def batches(build: Build, continues: bool) -> Iterator[Microbatch]:
 
 
 def refuse_lost_rows(build: Build, rows: Relation, lost: str | None) -> None:
-    """Nor can they be kept: the next run of their span would delete them, or add them again."""
+    """Refuse rows outside the batch's span, which a later run would delete or duplicate."""
     if not lost:
         return
     event_time = build.config["event_time"]
@@ -186,7 +186,7 @@ def refuse_lost_rows(build: Build, rows: Relation, lost: str | None) -> None:
 
 
 def refuse_second_copies(build: Build, table: Relation, span: str, batch: Relation) -> None:
-    """With no key, rows that the predicates spare would stand beside the batch's own."""
+    """Refuse a batch whose rows would duplicate rows that the predicates keep in the table."""
 
     def has_spared(rows: Relation, condition: str) -> bool:
         sql = build.scope.call("get_spared_row_sql", rows, condition, predicates(build))

@@ -77,7 +77,7 @@ def refuse_damage(build: Build, batch: Relation, offered: Column, held: Column) 
 
 
 def _damaged(build: Build, relation: Relation, column: Column, to: Column) -> tuple[object, ...]:
-    """A value of `column` that would not survive a cast to the type of `to`, in a tuple."""
+    """Find a value of `column` that a cast to the type of `to` would change, as a row."""
     if (to.is_string() and to.char_size is None) or "json" in to.dtype.lower():
         return ()
     # Text may change its spelling, but not its value.

@@ -44,7 +44,7 @@ def seed_of(inputs: Inputs, node: Node) -> Seed:
 
 
 def seed_to_load(scope: RunScope) -> Seed:
-    """Also says how its file was read, where that took a choice."""
+    """Read the seed, and warn of any guess that reading its file needed."""
     seed = seed_of(scope.inputs, scope.node)
     for note in seed.notes:
         scope.say(f"{scope.node.file}: {note}", "warn")

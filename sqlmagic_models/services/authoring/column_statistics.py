@@ -34,9 +34,9 @@ def is_key_like(column: Column) -> bool:
 
 
 def profile(connection: Connection, table: str) -> list[ColumnStatistics]:
-    """`table` is whatever may follow `from`."""
+    """Compute the statistics of each column. `table` is any SQL that may follow `from`."""
     columns = connection.describe(f"select * from {table}")
-    # Under a name that no column has: on BigQuery, that column would mean the whole row.
+    # The alias is no column's name, since BigQuery would read that column as the whole row.
     table, dialect = f"(select * from {table}) as sqlmagic_rows", connection.dialect
     wanted = [_summary(dialect, column) for column in columns]
     [rows], *summaries = _aggregated(connection, table, [["count(*)"], *wanted])
@@ -85,7 +85,7 @@ def _summary(dialect: Dialect, column: Column) -> list[str]:
 
 
 def _position(dialect: Dialect, column: Column) -> str | None:
-    """The value on a number line; NULL for NaN, which sorts last, and for the infinities."""
+    """Write the value as a float. NaN and the infinities become NULL."""
     if not (column.is_number() or column.is_moment()):
         return None
     value = dialect.seconds(column.quoted) if column.is_moment() else column.quoted

@@ -10,7 +10,7 @@ from sqlmagic_models.core.errors import SqlmagicError
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# Far below what a seed may be, since this one goes into version control unseen.
+# This is far below a seed's limit, since the file enters version control unseen.
 MAX_BYTES = 25 * 2**20
 
 # By the name of the Arrow type, without its parameters. DuckDB and Postgres both know these.
@@ -39,7 +39,7 @@ class FrameSeed:
 
 
 def frame_seed(name: str, rows: pa.Table, dialect: Dialect) -> FrameSeed:
-    """Raises if the rows would not come back from the file as they are."""
+    """Write rows as CSV. Raise if reading the file would not give the same rows back."""
     import pyarrow as pa
     import pyarrow.compute as pc
 

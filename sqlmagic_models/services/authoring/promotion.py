@@ -51,7 +51,7 @@ class Planned:
 
     @property
     def is_kept(self) -> bool:
-        """Whether its file has moved on since it was promoted with this very text."""
+        """Whether its file has been edited since it was promoted with this same text."""
         return self.decision.verdict is SaveAction.OLDER
 
 
@@ -60,7 +60,7 @@ class Promotion:
     runtime: Runtime
     batch: Batch
     folder: str
-    # By name, each after those that it reads.
+    # These are keyed by name, and each comes after those that it reads.
     planned: dict[str, Planned] = field(default_factory=dict)
     _sources: dict[str, TableReferences] = field(default_factory=dict)
 
@@ -108,7 +108,7 @@ class Promotion:
         return self.batch.save_part(guard, read, edited(text, values, file), Origin.FRAME)
 
     def refuse_other_folder(self) -> None:
-        """What it reads may lie anywhere, but the node that was named must be where it was sent."""
+        """Refuse if the named node is outside the chosen folder. Its parents may be anywhere."""
         *_, last = self.planned.values()
         if last.decision.writes and not is_in_folder(last.path, self.folder):
             raise elsewhere_error(last.path, self.folder)
@@ -128,7 +128,7 @@ class Promotion:
             )
 
     def _model_sql(self, scratch: NamedQuery, sql: str, folder: str) -> str:
-        """As typed, but for the names of tables, and a final semicolon, which dbt cannot take."""
+        """Return the SQL with ref() or source() for its tables, and with no final semicolon."""
         sources = self._sources.setdefault(
             folder, TableReferences(self.runtime.inputs, self.batch, folder)
         )
@@ -209,7 +209,7 @@ def _without(table: TableName, sql: str) -> str:
 
 
 def _origin(scratch: NamedQuery) -> object:
-    """Equal for a cell that was run twice on the same variables."""
+    """Return a value that is equal whenever a cell ran on the same variables."""
     if scratch.sql is None:
         return scratch.rows
     return scratch.sql, [_origin(read) for read in scratch.reads.values()]

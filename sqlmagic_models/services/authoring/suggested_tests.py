@@ -34,7 +34,7 @@ def name_of(test: Test) -> str:
 def suggested_tests(
     connection: Connection, table: str, profile: ColumnStatistics, others: list[Node]
 ) -> Iterator[Test]:
-    """`others` are the nodes that a column might point at."""
+    """Suggest tests for one column. `others` are the nodes that it might refer to."""
     column = profile.column
     if not profile.filled or _JINJA_MARK.search(column.name):
         return
@@ -51,7 +51,7 @@ def suggested_tests(
 
 
 def _could_identify(column: Column) -> bool:
-    """That amounts all differ is chance."""
+    """Whether the column could be a key. Amounts may all differ by chance, so they cannot."""
     if column.is_integer():
         return bool(
             re.search(r"(id|key|number|code|year|(\b|_)(no?|num|nr|pk))$", column.name.lower())
@@ -99,7 +99,7 @@ def _needs_quotes(name: str, dialect: Dialect) -> bool:
 
 
 def add_to_yaml(inputs: Inputs, batch: Batch, node: Node, tests: dict[str, list[Test]]) -> None:
-    """Only adds: a column keeps its description, and any test of the same name."""
+    """Add tests to the YAML. A column keeps its description and any test of the same name."""
     if node.package != root_name(inputs) or node.version is not None:
         cause = "has versions" if node.version is not None else f"belongs to {node.package}"
         raise SqlmagicError(f"'{node.label}' {cause}, so its YAML is not edited from here.")

@@ -99,7 +99,7 @@ class FileRead:
 
     @property
     def location(self) -> str:
-        """As dbt-duckdb's `external_location`, with paths from the project's root."""
+        """The read as an `external_location` of dbt-duckdb, with paths from the project's root."""
         text = self.written
         for token, name in reversed(list(self._strings())):
             text = text[: token.start()] + literal(self._from_root(name)) + text[token.end() :]
@@ -108,7 +108,7 @@ class FileRead:
 
 @dataclass
 class TableReferences:
-    """Declares in `batch` those that the project lacks."""
+    """Finds the nodes for tables, and declares in `batch` the sources that the project lacks."""
 
     inputs: Inputs
     batch: Batch
@@ -135,7 +135,7 @@ class TableReferences:
         return min(same, key=lambda node: node.resource_type == SOURCE, default=None)
 
     def table(self, relation: Relation, database: str) -> str:
-        """`database` is the target's, which a source need not name."""
+        """Declare the table as a source. The target's `database` is left out of the YAML."""
         place = relation.without_identifier()
         neighbour = next((n for n in self._nodes() if _lies_in(n, place)), None)
         if neighbour:

@@ -22,7 +22,7 @@ def price(byte_count: int, price_per_tb: float) -> float:
 
 
 def estimates(runtime: Runtime, nodes: Sequence[Node]) -> list[NodeResult]:
-    """In the order of `nodes`. The `details` of each that succeeded hold its `estimate`."""
+    """Return a result for each node, in order. A success has an `estimate` in its `details`."""
     warehouse, results = runtime.warehouse, dict[str, NodeResult]()
     quiet = replace(runtime, reporter=Reporter(lambda _: None))
 
@@ -49,7 +49,7 @@ def _estimate(runtime: Runtime, node: Node) -> NodeResult:
     if node.is_python:
         return NodeResult(node, SKIPPED, "a Python model has no SQL")
     plugin = plugin_of(runtime.warehouse.target.type)
-    # These learn which rows they need only as they run.
+    # These models learn which rows they need only as they run, so estimate a full build.
     whole = node.config.get("incremental_strategy") == "microbatch" or any(
         name in node.raw_code for name in plugin.version_of(Builder).run_variables
     )

@@ -30,7 +30,7 @@ _EXPONENT = ("[eE].*", "")
 
 @dataclass(frozen=True, slots=True)
 class Pair:
-    """A column, as it is and as it would be."""
+    """A column of the built relation and the same column of the edited model."""
 
     name: str
     old: Column | None
@@ -99,7 +99,7 @@ class RelationDiff:
         return dialect_of(self.warehouse)
 
     def run(self, connection: Connection, extent: RowLimits) -> Difference:
-        """Inside a rehearsal, which takes the temporary table with it."""
+        """Compare the two sides. Call this in a rehearsal, which drops the temporary table."""
         table = temporary_table(connection, self._differing())
         tallies = [f"(select count(*) from {side})" for side in (self.old, self.new)]
         tallies += [f"(select count(*) from {table} where kind = '{kind}')" for kind in CHANGES]
@@ -127,7 +127,7 @@ class RelationDiff:
         a, b = self._comparable(n, "a."), self._comparable(n, "b.")
         if not self.pairs[n].holds_floats:
             return f"({a} is not distinct from {b})"
-        # In this order nothing overflows, or is divided by zero.
+        # The checks come in this order so that nothing overflows or is divided by zero.
         x, y = f"a.v{n}", f"b.v{n}"
         return (
             f"case when {a} is not distinct from {b} then true when ({x} > 0) <> ({y} > 0)"
@@ -151,7 +151,7 @@ class RelationDiff:
             f" then {self._dialect.literal(self.pairs[n].name)} end"
             for n in rest
         ]
-        # In stages, since Postgres allows a function 100 arguments.
+        # The list is joined in stages, since Postgres allows a function only 100 arguments.
         stages = [self._listed(differs[n : n + 90]) for n in range(0, len(differs), 90)]
         changed = self._listed(stages) if stages else f"cast(null as {self._dialect.text})"
         has_floats = any(self.pairs[n].holds_floats for n in rest)
@@ -188,7 +188,7 @@ class RelationDiff:
         """
 
     def _slot(self, n: int, side: str) -> str:
-        """Both sides share a column of the stack, unless their types differ."""
+        """Name a column of the union of both sides, which they share unless their types differ."""
         return f"{side}{n}" if self.pairs[n].is_retyped else f"v{n}"
 
     def _stacked(self) -> str:
@@ -207,7 +207,7 @@ class RelationDiff:
         )
 
     def _comparable(self, n: int, prefix: str = "") -> str:
-        """A value of the stack, in a form that sorts and is equal only to the same value."""
+        """Put a value of the union in a form that sorts and equals only the same value."""
         pair = self.pairs[n]
         assert pair.old
         assert pair.new
@@ -223,7 +223,7 @@ class RelationDiff:
             return f"coalesce({', '.join(dialect.cast(v, dialect.instant) for v, _ in sides)})"
         if pair.old.is_float() and pair.new.is_float():
             return f"coalesce({', '.join(dialect.cast(v, dialect.float) for v, _ in sides)})"
-        # As text, since a cast to either type could fail, or round a difference away.
+        # Compare them as text, since a cast to either type could fail or hide a difference.
         either = f"coalesce({', '.join(dialect.as_text(*side) for side in sides)})"
         if pair.old.is_number() and pair.new.is_number():
             has_float = pair.old.is_float() or pair.new.is_float()
@@ -231,7 +231,7 @@ class RelationDiff:
         return dialect.comparable(either, text)
 
     def _any_notation(self, number: str) -> str:
-        """The same for `1e-05` and `0.00001`: its size as a float, and all its digits."""
+        """Write a number so that `1e-05` equals `0.00001`: its size as a float, and its digits."""
         dialect = self._dialect
         size = f"cast(cast({number} as {dialect.float}) + 0 as {dialect.text})"  # + 0 for -0
         digits = self._cut(f"replace(replace({number}, '.', ''), '-', '')", _EXPONENT)
@@ -255,7 +255,7 @@ class RelationDiff:
         return f"select {', '.join(columns)} from {table} as d order by d.rounding, d.bunch, d.turn"
 
     def _outputs(self, first: Collection[str]) -> Iterator[tuple[str, str, bool]]:
-        """Each value and its name, and whether that name is of our making."""
+        """List each output's value, its name, and whether we made that name up."""
         yield "d.kind", "change", True
         if self.key:
             yield "d.changed", "changed_columns", True

@@ -26,7 +26,7 @@ def _dispatcher(name: str, default: Callable[..., Any]) -> Callable[..., Any]:
     signature = inspect.signature(default)
 
     def dispatch(scope: Scope, /, *args: Any, **kwargs: Any) -> Any:
-        # By position, since an override may name its parameters differently.
+        # Pass arguments by position, since an override may name its parameters differently.
         if kwargs or len(args) + 1 < len(signature.parameters):
             bound = signature.bind(scope, *args, **kwargs)
             bound.apply_defaults()

@@ -43,7 +43,7 @@ def incremental_validate_on_schema_change(
 def process_schema_changes(
     scope: Scope, on_schema_change: str, source_relation: Relation, target_relation: Relation
 ) -> Any:
-    """Gives the columns to write."""
+    """Alter the table as `on_schema_change` allows, and return the columns to write."""
     if not scope.change_schema:
         raise SqlmagicError("Only a materialization can call `process_schema_changes`.")
     return scope.change_schema(on_schema_change, source_relation, target_relation)

@@ -52,7 +52,7 @@ def get_delete_sql(
 def get_spared_row_sql(
     scope: Scope, rows: Relation, condition: str, incremental_predicates: Iterable[str]
 ) -> str:
-    """Gives a row if the predicates would keep one from being deleted."""
+    """Write a query that finds a row which the predicates would keep from being deleted."""
     is_spared = f"(true{_also(incremental_predicates)}) is not true"
     return f"select 1 from {rows} as {TABLE}\nwhere {condition} and {is_spared} limit 1"
 
@@ -131,7 +131,7 @@ def default__get_insert_overwrite_merge_sql(
     predicates: Sequence[str] | None,
     include_sql_header: bool = False,
 ) -> str:
-    """No row matches, so those that meet the predicates go, and the whole batch comes in."""
+    """The merge matches no row, so it deletes those within the predicates and inserts all."""
     gone = f"when not matched by source{_also(predicates or ())} then delete\n"
     return _merging(scope, target, source, "false", gone, dest_columns)
 

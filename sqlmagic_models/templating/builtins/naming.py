@@ -44,7 +44,7 @@ def default__generate_alias_name(
 def default__make_intermediate_relation(
     scope: Scope, base_relation: Relation, suffix: str = "__dbt_tmp"
 ) -> Relation:
-    """Cut to fit Postgres, and then made unique: two long names may share all that is left."""
+    """A name too long for Postgres is cut, and gets a hash so that it stays unique."""
     name = f"{base_relation.identifier}{suffix}"
     if len(name.encode()) > _MAX_NAME_BYTES:
         stem = str(base_relation.identifier).encode()

@@ -64,7 +64,7 @@ def default__get_columns_in_relation(scope: Scope, relation: Relation) -> Any:
 def default__get_or_create_relation(
     scope: Scope, database: str | None, schema: str, identifier: str, type: str
 ) -> tuple[bool, Relation]:
-    """Whether it exists, and the relation. Nothing is created."""
+    """Return whether the relation exists, and the relation. Nothing is created."""
     found = scope["adapter"].get_relation(database, schema, identifier)
     return bool(found), found or scope["adapter"].Relation(database, schema, identifier, type)
 

@@ -133,7 +133,7 @@ class BigQueryAdapter(_ConfigReader, RuntimeAdapter):
         return absent
 
     def set_grants(self, relation: Relation, grants: Mapping[str, Sequence[str]]) -> str:
-        """In one request, so that nobody who keeps a right is ever without it."""
+        """Set all grants in one request, so that nobody who keeps a right is ever without it."""
         policy = self._connection.iam_policy(relation)
         held = {b["role"]: sorted(b.get("members") or ()) for b in policy.get("bindings") or ()}
         wanted = {

@@ -28,7 +28,7 @@ CONNECT_SECONDS = 4
 GREETING_SECONDS = 8
 REQUEST_SECONDS = 60
 UPLOAD_SECONDS = 600
-# Together they outlast the ten seconds over which BigQuery counts the updates of a table.
+# These pauses add up to over ten seconds, the span of BigQuery's limit on table updates.
 PAUSES = (0.25, 1.0, 3.0, 8.0)
 _GOOGLE = "https://bigquery.googleapis.com"
 _LISTING_SIZE = 10_000
@@ -61,7 +61,7 @@ class Api:
         self.is_google = not moved
         self.location: str | None = settings.get("location")
         self.home_path = path_of(target.database, "datasets", target.schema)
-        # That of the target's dataset, if it has been seen.
+        # This is the location of the target's dataset, once that has been seen.
         self.home_location: str | None = None
         self._patience = settings.get("job_creation_timeout_seconds") or REQUEST_SECONDS
 
@@ -69,7 +69,7 @@ class Api:
         self._session.close()
 
     def greet(self) -> bool:
-        """The first request, which is quick to give up. True if it saw the target's dataset."""
+        """Send a request with a short time-out. Return whether the target's dataset exists."""
         self.home_location = None
         try:
             dataset = self._once(self._sender("GET", self.home_path, None, None, GREETING_SECONDS))
@@ -92,7 +92,7 @@ class Api:
         params: Mapping[str, Any] | None = None,
         body: Resource | None = None,
     ) -> Resource:
-        """It may be sent more than once, so it must be safe to repeat."""
+        """Send a request. It may be retried, so it must be safe to repeat."""
         return self._retrying(self._sender(method, path, params, body, self._patience), stop)
 
     def try_once(self, method: str, path: str, params: Mapping[str, Any]) -> Resource:
@@ -156,7 +156,7 @@ class Api:
             answer = self._session.request(
                 method,
                 f"{self._endpoint}/bigquery/v2{path}",
-                # With it, BigQuery refuses to change what has changed since it was read.
+                # With this header, BigQuery refuses to change what has changed since it was read.
                 headers={"If-Match": body["etag"]} if body and "etag" in body else None,
                 timeout=(CONNECT_SECONDS, seconds),
                 params={"prettyPrint": "false", **(params or {})},
@@ -225,6 +225,6 @@ class Api:
 
 
 def _sign_in_cause(error: GoogleAuthError) -> str:
-    """Only the first argument: the second is the whole answer, which may hold a token."""
+    """Use only the error's first argument. The second is the response, with maybe a token."""
     cause = str(error.args[0] if error.args else error).splitlines()[0].rstrip(".")
     return "the token was refused" if "necessary fields" in cause else cause[:200]

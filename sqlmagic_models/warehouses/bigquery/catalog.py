@@ -16,7 +16,7 @@ _LOOKUPS_AT_ONCE = 16
 
 
 def fields_in(resource: Mapping[str, Any]) -> list[BigQueryColumn]:
-    """Of a table, a page of results or a query's statistics."""
+    """Return the columns of a table, of a page of results or of a query's statistics."""
     described = (resource.get("schema") or {}).get("fields", ())
     return [BigQueryColumn.from_field(field) for field in described]
 
@@ -31,7 +31,7 @@ def tolerating(reason: str) -> Iterator[None]:
 
 
 class Catalog:
-    """A relation with no database is in `project`."""
+    """Looks up datasets and tables. A relation with no database is in `project`."""
 
     def __init__(self, api: Api, project: str, stop: threading.Event) -> None:
         self._api = api
@@ -87,7 +87,7 @@ class Catalog:
         return [dataset["datasetReference"]["datasetId"] for dataset in listed]
 
     def create_dataset(self, schema: Relation) -> None:
-        # Looking first needs no right to create.
+        # Look first, since the account may lack the right to create a dataset.
         if self._api.get(self.dataset_path(schema), self._stop):
             return
         project, dataset, _ = self.reference(schema).values()

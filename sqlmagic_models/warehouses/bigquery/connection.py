@@ -57,7 +57,7 @@ class BigQueryConnection(Connection):
         self._api = api
         self._just_seen = just_seen
         self._stop = threading.Event()
-        # The target's, and on top of them those that the node's config gives.
+        # These are the target's settings, overridden by those in the node's config.
         self._settings = dict(target.settings)
         self._jobs = Jobs(api, self._stop, self.usage, self._settings)
         self._queries = Queries(self._jobs, self._settings)
@@ -84,7 +84,7 @@ class BigQueryConnection(Connection):
         self._queries.end_session()
 
     def execute(self, sql: str) -> Response:
-        """The whole text is one job. Its own transactions stand; one that spans jobs cannot."""
+        """Run the whole text as one job. A transaction can lie within a job, but not span jobs."""
         self._refuse_if_cancelled()
         statements = sql_text.statements(sql, BIGQUERY)
         if all(sql_text.controls_transaction(statement, BIGQUERY) for statement in statements):
@@ -153,13 +153,13 @@ class BigQueryConnection(Connection):
         return sql_text.is_query(statement, BIGQUERY)
 
     def last_modified(self, found: Relation) -> datetime | None:
-        """Only a table's time tells of its rows."""
+        """For anything but a table, the modification time says nothing about the rows."""
         if (table := resource_of(found)).get("type") != "TABLE":
             return None
         return datetime.fromtimestamp(int(table["lastModifiedTime"]) / 1000, UTC)
 
     def reads(self, query: str, table: Relation) -> bool:
-        """Through views too."""
+        """Whether `query` reads `table`, directly or through views."""
         return self._catalog.reference(table) in self._dry_run(query).get("referencedTables", ())
 
     def limited(self, query: str, count: int) -> str:
@@ -197,7 +197,7 @@ class BigQueryConnection(Connection):
             self._catalog.create_dataset(schema)
 
     def drop(self, relation: Relation) -> None:
-        """It works after `cancel` too, so that a stage can be cleared away."""
+        """Drop the relation. This works after `cancel` too, so that staged tables get cleared."""
         if not relation.schema:
             self.execute(f"drop table if exists {_name(relation)}")
             return
@@ -206,7 +206,7 @@ class BigQueryConnection(Connection):
             self._api.request("DELETE", self._catalog.table_path(relation), self._stop)
 
     def drop_and_create(self, relation: Relation, statement: str) -> None:
-        """The name is absent in between, so no interrupt, time-out or setting cuts this short."""
+        """Nothing has the name between the two steps, so no interrupt or time-out stops them."""
         self._refuse_if_cancelled()
         self._refuse_in_rehearsal("drop")
         never, options = threading.Event(), replace(self.options, max_bytes=None)
@@ -302,7 +302,7 @@ class BigQueryConnection(Connection):
 
     @property
     def _encryption(self) -> Resource:
-        """For the table that a load or copy job writes."""
+        """The encryption settings for the table that a load or copy job writes."""
         key = self._settings.get("kms_key_name")
         return {"destinationEncryptionConfiguration": {"kmsKeyName": key}} if key else {}
 

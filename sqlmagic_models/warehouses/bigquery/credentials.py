@@ -74,7 +74,7 @@ def _own_credentials(settings: Mapping[str, Any], root: Path, scopes: list[str])
 
 
 def _key(written: Any) -> dict[str, Any]:
-    """A mapping, JSON, or JSON in base64, as environment variables tend to hold it."""
+    """Read a key that is a mapping, JSON, or JSON in base64 from an environment variable."""
     if isinstance(written, str) and not written.lstrip().startswith("{"):
         written = base64.b64decode(written)
     key = dict(written if isinstance(written, Mapping) else json.loads(written))

@@ -50,7 +50,7 @@ def bigquery_view_options(scope: Scope, config: Any, node: Mapping[str, Any]) ->
 
 
 def _described(scope: Scope) -> Mapping[str, Any]:
-    """`model` is slow to make, and only its description is read."""
+    """Return `model` only if its description is needed, since it is slow to make."""
     node: Mapping[str, Any] = scope["model"] if scope["config"].persist_relation_docs() else {}
     return node
 
@@ -186,7 +186,7 @@ def bigquery__alter_column_comment(
 
 
 def bigquery__copy_grants(scope: Scope) -> bool:
-    """`create or replace` keeps them."""
+    """`create or replace` keeps a relation's grants."""
     return True
 
 

@@ -51,7 +51,7 @@ _TYPE_NAMES = {
 _SIZED = re.compile(r"(\w+)\s*\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\)")
 _NESTED = re.compile(r"(array|struct)\s*<(.*)>", re.IGNORECASE | re.DOTALL)
 _NUMERIC_SCALE = 9
-# How many there may be before the point, and after it.
+# This is how many digits each type allows before the point, and after it.
 _DIGITS = {"NUMERIC": (29, _NUMERIC_SCALE), "BIGNUMERIC": (38, 38)}
 _FRAME_TYPES = {"timestamptz": "TIMESTAMP", "float4": "FLOAT64", "uuid": "STRING"}
 _REGIONAL_VIEWS = ("OBJECT_PRIVILEGES", "TABLE_STORAGE")
@@ -102,7 +102,7 @@ class BigQueryColumn(Column):
 
     @classmethod
     def from_field(cls, described: Mapping[str, Any]) -> BigQueryColumn:
-        """From a field of a schema in the REST API."""
+        """Make a column from a field of a schema in the REST API."""
         size, precision, scale = (
             None if described.get(key) is None else int(described[key])
             for key in ("maxLength", "precision", "scale")
@@ -299,7 +299,7 @@ class GoogleSQL(Dialect):
         return "DATETIME" if column.dtype == "TIMESTAMP" else column.dtype
 
     def cast(self, value: str, data_type: str) -> str:
-        """A cast takes no size, which a column would round to."""
+        """A cast takes no size, so round the value as a sized column would."""
         column = BigQueryColumn.from_description("", data_type)
         cast = f"cast({value} as {_unsized(data_type)})"
         is_sized = column.is_numeric() and column.numeric_precision

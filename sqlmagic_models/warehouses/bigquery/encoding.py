@@ -77,7 +77,7 @@ def _field(name: str, kind: pa.DataType) -> BigQueryColumn:
 
 
 def json_lines(fields: Sequence[BigQueryColumn], rows: pa.Table) -> bytes:
-    """Columns go by position. Text stays as it is, for BigQuery to cast."""
+    """Write rows as JSON lines, by column position. BigQuery casts any text itself."""
     lines = []
     for batch in rows.to_batches(_BATCH_ROWS):
         columns = [
@@ -116,7 +116,7 @@ def _json(field: BigQueryColumn, value: Any) -> str:
 
 
 def _one_line(field: BigQueryColumn, document: str) -> str:
-    """The text itself goes in, since parsing would round its numbers."""
+    """Put JSON text on one line without parsing it, which would round its numbers."""
     try:
         json.loads(document)
     except ValueError:

@@ -37,7 +37,7 @@ class ServiceError(WarehouseError):
 
     @classmethod
     def of(cls, problem: Mapping[str, Any]) -> ServiceError:
-        """From an ErrorProto of the REST API."""
+        """Make the error from an ErrorProto of the REST API."""
         reason = problem.get("reason", "")
         message = str(problem.get("message") or reason)
         positions = _POSITION.findall(message)

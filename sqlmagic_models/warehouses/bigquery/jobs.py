@@ -22,7 +22,7 @@ from sqlmagic_models.warehouses.bigquery.scripts import is_all_or_nothing
 # Timestamps as whole microseconds; the default is a float, which rounds.
 EXACT_TIMESTAMPS = {"formatOptions.useInt64Timestamp": "true"}
 FIRST_RETRY_SECONDS = 1.0
-# Their pauses outlast the ten seconds over which BigQuery counts the updates of a table.
+# The retries take over ten seconds, the span of BigQuery's limit on table updates.
 DEFAULT_RETRIES = 3
 _FIRST_PAGE_ROWS = 20_000
 # BigQuery holds a poll open for this long, and an interrupt is noticed between two polls.
@@ -123,7 +123,7 @@ class Jobs:
         return self._api.request("GET", self._path(job, "queries"), self._stop, params)
 
     def start(self, configuration: Resource) -> None:
-        """For a job whose outcome does not matter."""
+        """Start a job whose outcome does not matter, and do not wait for it."""
         self._api.request("POST", self._jobs_path, self._stop, body=self._new(configuration))
 
     def _new(self, configuration: Resource) -> Resource:
@@ -205,7 +205,7 @@ class Jobs:
         return bool(job.page.get("jobComplete"))
 
     def _cancel(self, job: Job) -> bool:
-        """Whether the job is known to have ended."""
+        """Cancel the job, and return whether it is known to have ended."""
         deadline, path = time.monotonic() + _STOPPING_SECONDS, self._path(job, "jobs")
         with suppress(SqlmagicError):
             job.resource = self._api.try_once("POST", f"{path}/cancel", self._where(job))["job"]

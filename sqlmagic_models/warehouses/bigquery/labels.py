@@ -24,5 +24,5 @@ def _clean(text: Any) -> str:
 
 
 def _key(name: str) -> str:
-    """It must start with a letter."""
+    """The key of a label must start with a letter."""
     return key if (key := _clean(name))[:1].isalpha() else _clean(f"x{key}")

@@ -14,7 +14,7 @@ _STAGE_HOURS = 12
 
 
 class Config(Protocol):
-    """A node's own, or the `config` of a template."""
+    """A node's config, or the `config` object of a template."""
 
     def get(self, name: str, /) -> Any: ...
 
@@ -42,7 +42,7 @@ class Layout:
         return clauses
 
     def describes(self, table: Mapping[str, Any]) -> bool:
-        """If not, `create or replace` is refused. `table` is as the REST API gives it."""
+        """Whether a table of the REST API has this layout, as `create or replace` requires."""
         held = (table.get("clustering") or {}).get("fields") or ()
         if [name.lower() for name in held] != [name.lower() for name in self.clustering]:
             return False
@@ -105,7 +105,7 @@ def options(config: Config, kind: str, description: str | None = None) -> dict[s
 
 
 def stage_options(config: Config) -> dict[str, str]:
-    """A stage expires, in case the command that made it is killed."""
+    """A staging table expires, in case the command that made it is killed."""
     return {"expiration_timestamp": _in_hours(str(_STAGE_HOURS))} | _key(config)
 
 

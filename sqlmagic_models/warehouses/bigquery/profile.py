@@ -49,7 +49,7 @@ class BigQueryProfile(Profile):
     public = _PUBLIC
 
     def completed(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """Each synonym is there under both its names."""
+        """The result has each field that has a synonym under both its names."""
         given = {field: value for field, value in settings.items() if value not in (None, "")}
         for field in filter(given.__contains__, _SINGLE_VALUES):
             if isinstance(given[field], list | dict):

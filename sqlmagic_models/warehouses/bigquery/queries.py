@@ -38,7 +38,7 @@ class Queries:
         return "".join(each for each in header if each not in self._declared) + sql
 
     def dry_run(self, text: str) -> Resource:
-        """A query whose result is cached would be said to process nothing."""
+        """Check the text with the cache off, since a cached query is said to process nothing."""
         if not can_dry_run(text):
             return {"statementType": "SCRIPT"}  # of which a dry run tells little anyway
         with _blaming(text):
@@ -70,7 +70,7 @@ class Queries:
         return job
 
     def end_session(self) -> None:
-        """Else its temporary tables would be kept, and billed, for a day."""
+        """End the session, whose temporary tables would otherwise be billed for a day."""
         if self._session:
             with suppress(SqlmagicError):
                 self._jobs.start({"query": self._configuration("call bq.abort_session()")})
@@ -83,7 +83,7 @@ class Queries:
         return query
 
     def _cap_to_enforce(self, max_bytes: int, text: str) -> int | None:
-        """Raises if the query would process more. If nobody knows, BigQuery must stop it."""
+        """Raise if the query is over the cap. If that is unknown, return a cap for BigQuery."""
         estimate = self.dry_run(text)
         if (count := int(estimate.get("totalBytesProcessed", 0))) > max_bytes:
             columns = ", ".join(f"{c.name} {c.data_type}" for c in fields_in(estimate))

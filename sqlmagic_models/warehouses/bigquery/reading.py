@@ -44,7 +44,7 @@ def can_stream(api: Api, rows: int) -> bool:
 def streamed(
     api: Api, table: Resource, fields: Sequence[BigQueryColumn], check: Callable[[], None]
 ) -> pa.Table | None:
-    """None if the API refuses, as it does without the role of a read session user."""
+    """Read through the Storage API. Return None if it refuses, as when a role is missing."""
     from google.cloud import bigquery_storage
 
     path = "projects/{projectId}/datasets/{datasetId}/tables/{tableId}".format(**table)

@@ -65,7 +65,7 @@ def lasting_change(sql: str) -> str | None:
 
 
 def with_limit(query: str, count: int) -> str:
-    """Not from outside, as elsewhere: BigQuery ignores the `order by` of a subquery."""
+    """Limit the query itself, since BigQuery would ignore the `order by` of a subquery."""
     outermost, depth = [], 0
     for token in sql_text.tokens(query, BIGQUERY):
         depth += (token[0] == "(") - (token[0] == ")")

@@ -16,7 +16,7 @@ class BigQueryWarehouse(Warehouse):
         super().__init__(target, root)
         self._api: Api | None = None
         self._greeted = False
-        # Datasets that the greeting found, which spares `create_schema` a request.
+        # The first request found these datasets, which spares `create_schema` a request.
         self._just_seen: set[str] = set()
         self._connecting = threading.Lock()
 

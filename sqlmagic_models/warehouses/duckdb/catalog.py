@@ -46,7 +46,7 @@ def indexes_of(table: Relation) -> str:
 
 
 def body_of(ddl: str) -> str:
-    """From the first bracket on. The name before it lacks its database."""
+    """Return the DDL from its first bracket on, since the name before that lacks a database."""
     return ddl[next(token.start() for token in sql_text.tokens(ddl) if token[0] == "(") :]
 
 

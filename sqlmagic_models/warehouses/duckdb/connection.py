@@ -85,7 +85,7 @@ class DuckDBConnection(Connection):
         return self._own_cursor is not None
 
     def release(self) -> duckdb.DuckDBPyConnection | None:
-        """Gives the cursor if it surely holds no setting or temporary object, or closes it."""
+        """Return the cursor for reuse if it holds no setting or temporary object. Else close it."""
         if not self.is_open:
             return None
         if self._is_as_new and not self.cancelled and not self.in_transaction:
@@ -147,7 +147,7 @@ class DuckDBConnection(Connection):
     def swap(
         self, staged: Relation, existing: Relation, rebuilt_later: Callable[[Relation], bool]
     ) -> None:
-        """A view is bound by name when it is read, so one of the old table would read itself."""
+        """DuckDB binds views by name, so a view that replaces its own table would read itself."""
         super().swap(staged, existing, rebuilt_later)
         if staged.is_view and existing.is_table:
             try:

@@ -16,7 +16,7 @@ _TOO_LONG = "A list or struct holds an interval of a million hours or more. Cast
 
 
 def exportable(names: Sequence[str], types: Sequence[str]) -> str | None:
-    """What to select from a result with these columns, unless it can go as it is."""
+    """Return a select list that converts what Arrow cannot take, if any column needs that."""
     columns = [f"#{number}" for number in range(1, len(names) + 1)]
     values = list(map(_exportable, columns, types, strict=False))
     if values == columns:

@@ -21,7 +21,7 @@ def is_local(path: str) -> bool:
 
 
 def anchored(sql: str, root: Path, *, or_working_folder: bool) -> str:
-    """With `or_working_folder`, a file that the root lacks may come from there."""
+    """Make file names absolute. `or_working_folder` allows that folder as a second choice."""
     if not _MAY_NAME_A_FILE.search(sql) or os.getcwd() == str(root):
         return sql
     pieces, copied = [], 0

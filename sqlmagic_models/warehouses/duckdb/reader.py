@@ -46,7 +46,7 @@ class Question(NamedTuple):
 
 
 class Reader:
-    """Our end of that process. Whatever it does not answer, the caller runs itself."""
+    """Talks to the reader process. The caller itself runs whatever that does not answer."""
 
     def __init__(self, target: Target, root: Path) -> None:
         self._environment = dict(os.environ)
@@ -108,7 +108,7 @@ class ReadingConnection(DuckDBConnection):
         root: Path,
         redact: Callable[[str], str],
     ) -> None:
-        """Whoever opens the file in this process holds `turn` meanwhile."""
+        """Any thread of this process holds the lock `turn` while it opens the file."""
         super().__init__(open_cursor, root, redact)
         self._reader = reader
         self._turn = turn

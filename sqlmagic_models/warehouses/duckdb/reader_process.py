@@ -16,7 +16,7 @@ from sqlmagic_models.core.target import Target
 from sqlmagic_models.warehouses.duckdb.reader import Question
 from sqlmagic_models.warehouses.duckdb.warehouse import DuckDBWarehouse
 
-# It leaves rather than sit on memory: when idle for this long, or once it has grown by this much.
+# To free memory, the process exits when it is idle this long or has grown this much.
 _IDLE_SECONDS = 1800
 _MAX_BYTES = 2**30
 _PARENT_CHECK_SECONDS = 0.1
@@ -31,7 +31,7 @@ class _Loaded:
         self._version: object = None
 
     def answer(self, question: Question) -> object:
-        """None if the file is being written. Closing `file` lets go of DuckDB's own lock too."""
+        """Return None if the file is being written. Closing `file` also frees DuckDB's lock."""
         path = self._warehouse.path
         with open(path, "rb") as file:
             fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

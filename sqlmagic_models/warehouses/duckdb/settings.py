@@ -13,7 +13,7 @@ _SCOPED = {"set": "set session", "pragma": "set session", "reset": "reset sessio
 
 
 def kept_to_session(sql: str) -> str:
-    """One that says `global` is left as it is."""
+    """Limit a `set` statement to this session, unless it says `global`."""
     if not _DATABASE_WIDE.search(sql):
         return sql
     tokens = list(sql_text.tokens(sql))

@@ -11,7 +11,7 @@ from sqlmagic_models.warehouses.postgres.session import Session
 
 KINDS = {"r": TABLE, "p": TABLE, "f": TABLE, "v": VIEW, "m": MATERIALIZED_VIEW}
 NUMERIC = 1700
-# A replaced relation that views still read goes by this and its OID, which no user's name can.
+# A replaced relation that views still read is "retired": renamed to this and its OID.
 RETIRED_PREFIX = "sqlmagic_retired_"
 IS_RETIRED = f"(c.relname = '{RETIRED_PREFIX}' || c.oid)"
 SCHEMAS = "select nspname from pg_namespace where nspname !~ '^pg_(toast|temp_)' order by 1"
@@ -46,7 +46,7 @@ class Field(NamedTuple):
 
 
 def fields_of(session: Session, query: str, *, first: str = "") -> list[Field]:
-    """`first` are statements that go with the question."""
+    """Describe the query's columns. The statements in `first` share the round trip."""
     opening = f"{first}select * from "
     with session.cursor(query, len(opening) + 1) as cursor:
         cursor.execute(f"{opening}{sql_text.enclosed(query)} as query limit 0")

@@ -26,7 +26,7 @@ _POLL_SECONDS = 0.05
 
 
 def connect(target: Target, cancelled: threading.Event) -> Session:
-    """Tries again `retries` times: at once, then after 1, 4, 9... seconds."""
+    """Connect, and on failure retry `retries` times: at once, then after 1, 4, 9... seconds."""
     settings = _DEFAULTS | {k: v for k, v in target.settings.items() if v not in (None, "")}
     reason = ""
     for attempt in range(max(0, int(settings["retries"])) + 1):
@@ -59,7 +59,7 @@ def unless_cancelled[Value: Session | None](
             opened.set_exception(error)
 
     def abandon(_: object) -> None:
-        """A kernel keeps its last traceback, which would keep a pooler's backend too."""
+        """Close the connection, which a kernel's last traceback would otherwise keep open."""
         if not opened.exception() and isinstance(session := opened.result(), Session):
             session.close()
 
@@ -90,6 +90,6 @@ def _open(database: str, settings: dict[str, Any]) -> Session:
 
 
 def _reason(error: Exception) -> str:
-    """libpq's first line, without its own mention of the address."""
+    """Return the first line of libpq's message, without the address."""
     line = str(error).strip().partition("\n")[0]
     return line.split(" failed: ", 1)[-1].removeprefix("FATAL:").strip()

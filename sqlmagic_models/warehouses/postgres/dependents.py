@@ -25,7 +25,7 @@ _GRANTEE = "case acl.grantee when 0 then 'public' else acl.grantee::regrole::tex
 
 @dataclass(frozen=True, slots=True)
 class Member:
-    """A relation, or a view that stands on it at any depth."""
+    """A member of a family: a relation, or a view that depends on it at any depth."""
 
     oid: int
     relation: Relation
@@ -48,7 +48,7 @@ class Member:
 
 @dataclass(frozen=True, slots=True)
 class Blueprint:
-    """Statements about one member, read while every name still means what it did."""
+    """The statements that recreate one member. They are read before anything is renamed."""
 
     retire: str
     create: str
@@ -77,7 +77,7 @@ def family_query(name: str) -> str:
 
 
 def family_of(rows: Sequence[tuple[Any, ...]]) -> list[Member]:
-    """Each member after those that it reads, so the relation itself comes first."""
+    """Sort the family so that each member follows those it reads. The relation is first."""
     members = {}
     for oid, schema, name, kind, parents, *rest in rows:
         relation = Relation(None, schema, name, KINDS[kind])
@@ -192,7 +192,7 @@ def pass_on_read_grants(session: Session, old: Member, views: Sequence[Member]) 
 
 
 def drop_unused_retired(session: Session) -> None:
-    """Drop retired relations that no view reads any more. One that is in use waits its turn."""
+    """Drop retired relations that no view reads any more. One in use is left for later."""
     tried: set[str] = set()
     unused = f"""
         select format('drop %s %s', o.type, o.identity)

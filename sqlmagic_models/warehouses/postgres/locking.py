@@ -22,7 +22,7 @@ CONTENTION = (errorcodes.LOCK_NOT_AVAILABLE, errorcodes.DEADLOCK_DETECTED)
 _FIRST_TIMEOUT_MS = 20
 _MAX_TIMEOUT_MS = 60_000
 _MAX_POLL_SECONDS = 0.2
-# Keys of advisory locks: the turn, and the class of those that stand for a waiting transaction.
+# These advisory locks are the turn to take table locks, and the marks of who is waiting.
 _TURN = int.from_bytes(b"sqlmagic")
 _WAITER = int.from_bytes(b"swap")
 _END_TURN = f"select pg_advisory_unlock({_TURN})"
@@ -47,7 +47,7 @@ def with_family_locked[Value](
                 set local lock_timeout = {timeout}; {query}
             """)
             family = family_of(found.rows)
-            # Outermost first, as readers lock them. Views may appear until their parents are held.
+            # Lock outer views first, as readers do. New views can appear until parents are locked.
             while wanted := [m for m in reversed(family) if _needs_lock(m, held)]:
                 steps = [*map(_lock, wanted), *([] if held else [_END_TURN]), query]
                 family = family_of(session.run("; ".join(steps)).rows)
@@ -71,7 +71,7 @@ def _needs_lock(member: Member, held: set[str]) -> bool:
 
 
 def _lock(member: Member) -> str:
-    """A move to where it is. `lock table` refuses materialized views, and locks a view's tables."""
+    """Lock by a no-op move. `lock table` refuses materialized views and locks a view's tables."""
     schema = member.relation.without_identifier()
     return f"alter table if exists {member.name} set schema {schema}"
 

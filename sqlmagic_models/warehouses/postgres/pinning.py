@@ -25,7 +25,7 @@ _SETTINGS = """
     select name, setting from pg_settings where source = 'session'
     union all select 'role', current_setting('role')
 """
-# A process id alone could name a stranger, if the pooler has several servers behind it.
+# A process id alone could be someone else's, if the pooler has several servers.
 _BACKEND = "concat_ws(' ', {pid}, extract(epoch from pg_postmaster_start_time()))"
 _NEVER_IDLE = "set idle_in_transaction_session_timeout = 0; "
 # A deferred constraint that failed in the commit itself would leave no transaction open.
@@ -43,7 +43,7 @@ def is_behind_pooler(driver: extensions.connection) -> bool:
 
 
 class PinnedSession(Session):
-    """To its user, it behaves as a direct session does: outside `begin`, each text commits."""
+    """A session that keeps one backend of a pooler. Outside `begin`, each text still commits."""
 
     def __init__(self, driver: extensions.connection, settings: dict[str, Any]) -> None:
         super().__init__(driver, settings)
@@ -189,7 +189,7 @@ class PinnedSession(Session):
                 self.close()
 
     def _run_outside_transaction(self, sql: str) -> Response:
-        """The likes of `vacuum` go to any free backend, while ours stays pinned with its locks."""
+        """Run a statement such as `vacuum` on another backend, while ours keeps its locks."""
         ours = re.findall(r"set (\w+) =", self._setup)
         changed = set(self.run(_SETTINGS).rows) - self._found_settings.items()
         if names := sorted(name for name, _ in changed if name.lower() not in ours):

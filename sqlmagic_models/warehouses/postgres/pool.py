@@ -19,7 +19,7 @@ class PostgresWarehouse(Warehouse):
         self._swapped = False
 
     def rest(self) -> None:
-        """Idle sessions block nobody, so they stay. What swaps left behind may be free to go."""
+        """Keep the idle sessions, which block nobody, and drop unused retired relations."""
         if self._swapped and (session := unless_cancelled(self._take_idle, self._cancelled)):
             self._swapped = False
             try:

@@ -31,7 +31,7 @@ def swap(
     existing: Relation,
     rebuilt_later: Callable[[Relation], bool],
 ) -> list[ForeignKey]:
-    """Gives the foreign keys that pointed at `existing`, for the caller to restore."""
+    """Replace `existing`, and return the foreign keys into it for the caller to restore."""
 
     def work(family: list[Member]) -> list[ForeignKey]:
         old, keys = family[0], []

@@ -16,7 +16,7 @@ from sqlmagic_models.warehouses.bigquery.materializations import (
 )
 from sqlmagic_models.warehouses.bigquery.materializations.build import BigQueryBuild
 
-# dbt-bigquery's, for running Python in Google's cloud. Here it runs in the kernel.
+# dbt-bigquery uses these to run Python in Google's cloud. Here it runs in the kernel.
 _IDLE_IN_PYTHON = (
     *("submission_method", "dataproc_cluster_name", "gcs_bucket", "batch_id", "jar_file_uri"),
     *("enable_list_inference", "intermediate_format", "notebook_template_id", "timeout"),

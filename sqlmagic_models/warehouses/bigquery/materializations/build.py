@@ -106,7 +106,7 @@ class BigQueryBuild(Build):
 
     @contextmanager
     def _draft(self, final: Relation) -> Iterator[Relation]:
-        """It must not expire, so it always has one name, under which the next run clears it."""
+        """Yield a name to build under. It is always the same, so the next run clears a leftover."""
         draft = self.scope.call("make_intermediate_relation", final, _DRAFT)
         self.connection.drop(draft)
         try:
@@ -116,7 +116,7 @@ class BigQueryBuild(Build):
             raise
 
     def _publish(self, draft: Relation, final: Relation, statement: str, fits: bool) -> None:
-        """The draft is complete, and stays until `statement` has made its like under the name."""
+        """Run `statement` to make the final relation. The draft is kept until that succeeds."""
         try:
             if fits:
                 self.run(statement)
@@ -175,7 +175,7 @@ class BigQueryBuild(Build):
         return self.stored(super().batch_columns(batch))
 
     def stored(self, columns: Sequence[Column]) -> list[Column]:
-        """Without the one that only gives the ingestion time."""
+        """Leave out the column that only gives the ingestion time."""
         by = self.layout.by_ingestion
         return [column for column in columns if not by or column.name.lower() != by.field.lower()]
 
@@ -221,7 +221,7 @@ class BigQueryBuild(Build):
         return f"(select * from {table} where {filters[0]})" if filters else str(table)
 
     def partition_filter(self, alias: str | None = None) -> list[str]:
-        """What a statement that reads the whole table must say, if anything."""
+        """Return the filter that `require_partition_filter` demands of a read of all rows."""
         partitioning = self.layout.partitioning
         is_required = self.config.get("require_partition_filter") or resource_of(self.existing).get(
             "requirePartitionFilter"

@@ -162,7 +162,7 @@ def _overwrite(build: BigQueryBuild, partitioning: Partitioning, query: str) -> 
 
 
 def _listed(build: BigQueryBuild, partitioning: Partitioning) -> list[Any]:
-    """Where the partitions in the config start. The day may change while the model runs."""
+    """Evaluate the config's partitions once, since the day may change while the model runs."""
     if not (expressions := as_list(build.config.get("partitions"))):
         return []
     kind = partitioning.data_type_for_partition()
@@ -196,7 +196,7 @@ def _microbatch(build: BigQueryBuild) -> BuildResult:
         for each in incremental.batches(build, continues):
             query = each.rows(each.span)
             with each.compiled.blamed():
-                # A job of its own: BigQuery might evaluate an `error()` before the model's filters.
+                # This is its own job, since BigQuery may run `error()` before the model's filters.
                 unfiltered = BIGQUERY.subquery(each.compiled.query)
                 incremental.refuse_lost_rows(build, unfiltered, each.lost)
                 if continues or counts:

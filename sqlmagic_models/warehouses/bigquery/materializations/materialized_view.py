@@ -31,7 +31,7 @@ def materialize(build: BigQueryBuild) -> BuildResult:
 
 
 def _refreshed(build: BigQueryBuild, held: Mapping[str, Any]) -> bool:
-    """It cannot be, nor even read, once a table under it has been replaced."""
+    """Refresh the view. Return False if a table under it was replaced, which breaks it."""
     try:
         _update_options(build, held)
         build.run_macro("refresh_materialized_view", build.existing)

@@ -26,7 +26,7 @@ def kinds(column: Column, prefix: str = "") -> Iterator[tuple[str, str]]:
 
 
 def conformed(value: str, offered: Column, wanted: Column, depth: int = 0) -> str:
-    """`value`, which is of the type of `offered`, in that of `wanted`. Fields go by name."""
+    """Convert `value` from the type of `offered` to that of `wanted`. Fields match by name."""
     given, to = _nested(offered), _nested(wanted)
     if given.data_type == to.data_type:
         return value

@@ -34,7 +34,7 @@ def table(build: BigQueryBuild, query: str | None = None) -> BuildResult:
 
 
 def copy(build: BigQueryBuild) -> BuildResult:
-    """The tables that the model names, one under another, by a free copy job."""
+    """Copy the tables that the model refers to into one table, by a free copy job."""
     if not (sources := list(map(build.scope.relation_of, build.node.references))):
         raise SqlmagicError("A copy needs a ref() or a source() to copy.")
     compile_options = build.config.get("copy_materialization") or "table"
@@ -53,6 +53,6 @@ def seed(build: BigQueryBuild) -> BuildResult:
 
 
 def _set_options(build: BigQueryBuild) -> None:
-    """For a table that a load or copy job made."""
+    """Set the configured options on a table that a load or copy job made."""
     if options := layouts.options(build.config, TABLE):
         build.run(f"alter table {build.node.relation} set {layouts.options_clause(options)}")
