@@ -139,13 +139,18 @@ class Connection(ABC):
     def execute(self, sql: str) -> Response:
         """Run any number of statements, and give the outcome of the last."""
         self._refuse_if_cancelled()
+        dialect = self.dialect
         if not self.in_transaction:
-            return self._execute(self._outgoing(sql)) if sql_text.first_word(sql) else Response()
+            return (
+                self._execute(self._outgoing(sql))
+                if sql_text.first_word(sql, dialect)
+                else Response()
+            )
         # A `commit` in a hook or macro would publish half a build, or let a preview write.
         response = Response()
-        for statement in sql_text.statements(sql):
+        for statement in sql_text.statements(sql, dialect):
             self._refuse_if_cancelled()
-            if not sql_text.controls_transaction(statement):
+            if not sql_text.controls_transaction(statement, dialect):
                 response = self._execute(self._outgoing(statement))
             elif sql_text.first_word(statement) in ("rollback", "abort") and not self.rehearsing:
                 raise WarehouseError(

@@ -56,7 +56,7 @@ def diff(task: Task, request: DiffRequest) -> Rows:
             folds_case=compiled.scope.dialect.folds_columns,
         )
         comparison = RelationDiff(
-            old, new, pairs, _key(task, request, node, pairs), task.target.type
+            old, new, pairs, _key(task, request, node, pairs), compiled.scope.dialect
         )
         if not is_built:
             task.say(f"'{node.label}' is not built, so all its rows are new.")

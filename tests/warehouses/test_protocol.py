@@ -5,6 +5,7 @@ from contextlib import closing
 import pyarrow as pa
 import pytest
 
+from sqlmagic_models.adapters.errors import MissingRelationError
 from sqlmagic_models.adapters.registry import open_warehouse
 from sqlmagic_models.core.errors import WarehouseError
 from sqlmagic_models.core.relations import Relation
@@ -90,3 +91,22 @@ def test_an_error_has_its_line_and_a_cancelled_connection_runs_nothing(db):
     db.cancel()
     with pytest.raises(WarehouseError, match="Cancelled"):
         db.execute("select 1")
+
+
+def test_a_missing_table_is_a_typed_error_and_a_missing_column_is_not(db):
+    for read in (db.execute, db.fetch, db.describe):
+        with pytest.raises(MissingRelationError):
+            read("select * from nowhere.absent")
+        with pytest.raises(WarehouseError) as caught:
+            read("select absent from (select 1 as n) as t")
+        assert not isinstance(caught.value, MissingRelationError)
+
+
+def test_options_go_only_with_the_statements_of_their_block(db):
+    sent = []
+    with db.using(echo=sent.append):
+        with pytest.raises(WarehouseError), db.using(comment="inner"):
+            db.execute("select absent")
+        db.execute("select 1")
+    db.execute("select 2")
+    assert sent == ["select absent\n/* inner */", "select 1"]

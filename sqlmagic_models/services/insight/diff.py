@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from sqlmagic_models.adapters.dialect import Dialect
-from sqlmagic_models.adapters.registry import dialect_of
 from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.core.relations import Column, Relation
 from sqlmagic_models.execution.rows import RowLimits, fetch
@@ -92,11 +91,7 @@ class RelationDiff:
     new: Relation
     pairs: Sequence[Pair]
     key: Sequence[str]
-    warehouse: str
-
-    @property
-    def _dialect(self) -> Dialect:
-        return dialect_of(self.warehouse)
+    dialect: Dialect
 
     def run(self, connection: Connection, extent: RowLimits) -> Difference:
         """Compare the two sides. Call this in a rehearsal, which drops the temporary table."""
@@ -148,12 +143,12 @@ class RelationDiff:
         order = _clause("order by", [self._comparable(n) for n in rest])
         differs = [
             f"case when {self._comparable(n, 'a.')} is distinct from {self._comparable(n, 'b.')}"
-            f" then {self._dialect.literal(self.pairs[n].name)} end"
+            f" then {self.dialect.literal(self.pairs[n].name)} end"
             for n in rest
         ]
         # The list is joined in stages, since Postgres allows a function only 100 arguments.
         stages = [self._listed(differs[n : n + 90]) for n in range(0, len(differs), 90)]
-        changed = self._listed(stages) if stages else f"cast(null as {self._dialect.text})"
+        changed = self._listed(stages) if stages else f"cast(null as {self.dialect.text})"
         has_floats = any(self.pairs[n].holds_floats for n in rest)
         close = " and ".join(map(self._is_close, rest)) if has_floats else "false"
         values = [
@@ -211,7 +206,7 @@ class RelationDiff:
         pair = self.pairs[n]
         assert pair.old
         assert pair.new
-        dialect = self._dialect
+        dialect = self.dialect
         text = dialect.Column.create("", "text")
         if not pair.is_retyped:
             value = f"{prefix}v{n}"
@@ -232,16 +227,16 @@ class RelationDiff:
 
     def _any_notation(self, number: str) -> str:
         """Write a number so that `1e-05` equals `0.00001`: its size as a float, and its digits."""
-        dialect = self._dialect
+        dialect = self.dialect
         size = f"cast(cast({number} as {dialect.float}) + 0 as {dialect.text})"  # + 0 for -0
         digits = self._cut(f"replace(replace({number}, '.', ''), '-', '')", _EXPONENT)
         return f"({size} || ' ' || trim({digits}, '0'))"
 
     def _cut(self, text: str, pattern: tuple[str, str]) -> str:
-        return f"regexp_replace({text}, {', '.join(map(self._dialect.literal, pattern))})"
+        return f"regexp_replace({text}, {', '.join(map(self.dialect.literal, pattern))})"
 
     def _listed(self, texts: Sequence[str]) -> str:
-        return f"nullif({self._dialect.listed(texts)}, '')"
+        return f"nullif({self.dialect.listed(texts)}, '')"
 
     def _shown(self, table: Relation, first: Collection[str]) -> str:
         """The columns in `first` follow the key, since a wide frame is shown only in part."""
@@ -251,7 +246,7 @@ class RelationDiff:
             while is_ours and name.lower() in taken:
                 name += "_"
             taken.add(name.lower())
-            columns.append(f"{value} as {self._dialect.quote(name)}")
+            columns.append(f"{value} as {self.dialect.quote(name)}")
         return f"select {', '.join(columns)} from {table} as d order by d.rounding, d.bunch, d.turn"
 
     def _outputs(self, first: Collection[str]) -> Iterator[tuple[str, str, bool]]:
