@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sqlmagic_models.adapters.registry import dialect_of
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.nodes import SOURCE, TEST, GenericTest, Node, Ref, SourceRef
@@ -17,7 +16,7 @@ from sqlmagic_models.parsing.model_versions import TEST_KEYS
 from sqlmagic_models.parsing.node_dicts import column_tags
 from sqlmagic_models.parsing.node_scope import ParseResult, ParseScope
 from sqlmagic_models.parsing.placement import finished, provisional_relation
-from sqlmagic_models.parsing.profiles import public_target
+from sqlmagic_models.parsing.profiles import target_dialect
 from sqlmagic_models.parsing.properties import PropertiesEntry, entries_named
 from sqlmagic_models.parsing.settings_scope import Keys
 from sqlmagic_models.parsing.sources import source_node, table_entries
@@ -206,7 +205,7 @@ def _generic_test(
         quoting = subject.entry.written.get("quoting") or {}
         quoted = column.get("quote", subject.unique_id.startswith(SOURCE) and quoting.get("column"))
         name = str(column["name"])
-        name = dialect_of(public_target(inputs)["type"]).quote(name) if quoted else name
+        name = target_dialect(inputs).quote(name) if quoted else name
         arguments = arguments | {"column_name": name}
     arguments = arguments | {"model": _model_argument(subject.call)}
     namespace, _, test = full_name.rpartition(".")

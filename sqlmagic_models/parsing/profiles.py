@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from sqlmagic_models.adapters.dialect import Dialect
 from sqlmagic_models.adapters.registry import find_warehouse, installed_warehouses, plugin_of
 from sqlmagic_models.core.errors import Place, SqlmagicError, suggest
 from sqlmagic_models.core.memo import memoised
@@ -201,3 +202,7 @@ def public_target(inputs: Inputs) -> dict[str, Any]:
 @memoised
 def warehouse_type(inputs: Inputs) -> str:
     return str(public_target(inputs)["type"])
+
+
+def target_dialect(inputs: Inputs) -> Dialect:
+    return plugin_of(warehouse_type(inputs)).dialect

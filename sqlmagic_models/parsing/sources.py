@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from sqlmagic_models.adapters.registry import dialect_of
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.nodes import SOURCE, Node
@@ -13,7 +12,7 @@ from sqlmagic_models.parsing.configs import node_configs
 from sqlmagic_models.parsing.described_nodes import bare_node, broken
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import package_folders
-from sqlmagic_models.parsing.profiles import public_target, warehouse_type
+from sqlmagic_models.parsing.profiles import public_target, target_dialect
 from sqlmagic_models.parsing.properties import PropertiesEntry, entries_named, rendered_entry
 
 _CONFIG_PROPERTIES = ("tags", "meta", "freshness", "loaded_at_field", "loaded_at_query")
@@ -93,14 +92,14 @@ def _described(inputs: Inputs, node: Node, table: dict[str, Any]) -> Node:
     config, written = node_configs(inputs, SOURCE, node.fqn, layers)
     config = {"loaded_at_field": None, "loaded_at_query": None, "freshness": _NO_FRESHNESS} | config
     quoting = (source.get("quoting") or {}) | (table.get("quoting") or {})
-    relation = dialect_of(public_target(inputs)["type"]).Relation(
+    relation = target_dialect(inputs).Relation(
         str(source.get("database") or source.get("project") or public_target(inputs)["database"]),
         str(source.get("schema") or source.get("dataset") or source["name"]),
         str(table.get("identifier") or node.name),
         quote_policy=Policy().updated(quoting),
     )
     location = config.get("external_location") or config["meta"].get("external_location")
-    if location and dialect_of(warehouse_type(inputs)).reads_files:
+    if location and target_dialect(inputs).reads_files:
         relation = replace(
             relation, stand_in=_external(str(location), node, relation, config["meta"])
         )

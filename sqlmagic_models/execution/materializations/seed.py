@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlmagic_models.adapters.registry import dialect_of
 from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.compilation.run_scope import RunScope
 from sqlmagic_models.core.errors import Place, SqlmagicError
@@ -14,7 +13,7 @@ from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.data.seeds import Seed, read_seed
 from sqlmagic_models.execution.materializations.build import Build, BuildResult
 from sqlmagic_models.parsing.inputs import Inputs
-from sqlmagic_models.parsing.profiles import warehouse_type
+from sqlmagic_models.parsing.profiles import target_dialect
 
 
 def seed_of(inputs: Inputs, node: Node) -> Seed:
@@ -32,7 +31,7 @@ def seed_of(inputs: Inputs, node: Node) -> Seed:
     config = node.config
     types = {str(name): str(kind) for name, kind in config["column_types"].items()}
     seed = read_seed(text, node.file, delimiter=config.get("delimiter"), column_types=types)
-    dialect, declared = dialect_of(warehouse_type(inputs)), {name.lower() for name in types}
+    dialect, declared = target_dialect(inputs), {name.lower() for name in types}
     try:
         spelled = [
             dialect.seed_type(name, kind, name.lower() in declared, values)

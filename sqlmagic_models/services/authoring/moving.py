@@ -5,14 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sqlmagic_models.adapters.registry import dialect_of
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.nodes import MODEL, Node
 from sqlmagic_models.parsing.definitions import DEFINED_KINDS
 from sqlmagic_models.parsing.inputs import Inputs, file_text
 from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.parsing.packages import VARS_FILE, resource_files, root_name
-from sqlmagic_models.parsing.profiles import PROJECT_FILE, public_target
+from sqlmagic_models.parsing.profiles import PROJECT_FILE, target_dialect
 from sqlmagic_models.parsing.references import referable
 from sqlmagic_models.services.authoring.batches import Batch
 from sqlmagic_models.services.authoring.destinations import MACRO, stem_of
@@ -28,7 +27,7 @@ _LONE_REF = re.compile(r"\{\{-?\s*ref\s*\([^()]*\)\s*\}\}")
 
 
 def _with_renamed_refs(inputs: Inputs, text: str, path: str, old: str, new: str) -> str:
-    dialect = dialect_of(public_target(inputs)["type"])
+    dialect = target_dialect(inputs)
     ref = re.compile(
         rf"(\bref\s*\(\s*(?:{_QUOTE}{re.escape(root_name(inputs))}{_QUOTE}\s*,\s*)?{_QUOTE})"
         rf"{re.escape(old)}(?={_QUOTE}\s*,?\s*\))"

@@ -13,7 +13,7 @@ from sqlmagic_models.core.nodes import REFERABLE, SOURCE, Node
 from sqlmagic_models.core.relations import Column
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import root_name
-from sqlmagic_models.parsing.profiles import public_target
+from sqlmagic_models.parsing.profiles import target_dialect
 from sqlmagic_models.services.authoring.batches import Batch
 from sqlmagic_models.services.authoring.column_statistics import ColumnStatistics, is_key_like
 from sqlmagic_models.services.authoring.front_matter import SECTION_OF, named, yaml_file_for
@@ -105,7 +105,7 @@ def add_to_yaml(inputs: Inputs, batch: Batch, node: Node, tests: dict[str, list[
         raise SqlmagicError(f"'{node.label}' {cause}, so its YAML is not edited from here.")
     is_source = node.resource_type == SOURCE
     section = "sources" if is_source else SECTION_OF[node.resource_type]
-    dialect = dialect_of(public_target(inputs)["type"])
+    dialect = target_dialect(inputs)
 
     def add(values: dict[str, Any]) -> None:
         entry = named(values, section, node.fqn[-2] if is_source else node.name)
