@@ -7,6 +7,7 @@ import sys
 import jedi
 
 from sqlmagic_models import Project
+from tests.support.kernel import Kernel
 from tests.support.manual import ROOT
 from tests.support.project_stub import STUB, stub
 
@@ -40,9 +41,11 @@ def test_an_editor_completes_options():
     assert offered("project.ls(full_r") == []
 
 
-def test_ipython_completes_options(duck):
-    interpreter = jedi.Interpreter("project.diff('a', no_k", [{"project": duck.project}])
-    assert [each.name for each in interpreter.complete()] == ["no_key="]
+def test_a_notebook_completes_options(duck):
+    with Kernel(duck.root) as kernel:
+        kernel.run(OPENED)
+        typed = "project.diff('a', no_k"
+        assert kernel.complete(typed, len(typed))["matches"] == ["no_key="]
 
 
 def test_a_type_checker_knows_options_and_results():
