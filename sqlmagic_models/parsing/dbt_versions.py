@@ -6,7 +6,8 @@ from sqlmagic_models.parsing.configs import as_list
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import setting
 
-_BOUND = re.compile(r"([<>]?=?)\s*v?(\d+(?:\.\d+)*)")
+# A prerelease such as 1.0.0-rc1 counts as its release.
+_BOUND = re.compile(r"([<>]?=?)\s*v?(\d+(?:\.\d+)*)[-+\w.]*")
 
 
 def admits(inputs: Inputs, package: str, version: str) -> bool:

@@ -521,3 +521,10 @@ def test_a_unit_test_lies_in_the_folder_of_its_yaml(duck):
     test = {"name": "u", "model": "m", "given": [], "expect": {"rows": []}}
     duck.write({"models/a/m.sql": "select 1", "models/b/u.yml": {"unit_tests": [test]}})
     assert manifest(duck)["unit_tests"]["unit_test.shop.m.u"]["fqn"] == ["shop", "b", "m", "u"]
+
+
+@pytest.mark.parametrize(("upper", "is_warned_of"), [("<2.0.0", False), ("<1.5.0b1", True)])
+def test_a_required_dbt_version_may_be_a_prerelease(duck, caplog, upper, is_warned_of):
+    duck.configure({"require-dbt-version": [">=1.0.0-rc1", upper]})
+    duck.project.parse()
+    assert ("another version of dbt" in caplog.text) is is_warned_of
