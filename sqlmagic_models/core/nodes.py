@@ -194,7 +194,7 @@ class Manifest:
     parents: dict[str, tuple[str, ...]]
     disabled: tuple[Node, ...]
     # These are the tests of disabled or missing nodes, each with those of its parents that exist.
-    idle_tests: tuple[tuple[Node, tuple[str, ...]], ...]
+    inactive_tests: tuple[tuple[Node, tuple[str, ...]], ...]
     groups: dict[str, dict[str, Any]]
     # These errors belong to no single node, such as that of a YAML file that does not load.
     problems: tuple[SqlmagicError, ...]

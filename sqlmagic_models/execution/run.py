@@ -40,7 +40,7 @@ from sqlmagic_models.execution.source_protection import refuse_replacing_source,
 from sqlmagic_models.execution.unit_tests import run_unit_test
 from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.parsing.file_nodes import query_node
-from sqlmagic_models.parsing.macros import refuse_idle_overrides
+from sqlmagic_models.parsing.macros import refuse_unsupported_overrides
 from sqlmagic_models.parsing.packages import project_flag
 from sqlmagic_models.parsing.references import links, place_of
 from sqlmagic_models.state.build_record import BuildLog, BuiltRecord
@@ -64,7 +64,7 @@ class Run:
 
     def build(self) -> None:
         """Each node does what its kind does: a model is built, a test run, a source checked."""
-        refuse_idle_overrides(self.runtime.inputs)
+        refuse_unsupported_overrides(self.runtime.inputs)
         start, end = project_hooks(self.runtime.inputs) if self.hooks else ((), ())
         self._announce([*start, *(n for n in self.nodes if not n.is_ephemeral or n.problem), *end])
         interruptibly(self.runtime.warehouse, self._create_schemas)

@@ -113,7 +113,7 @@ def _search_order(inputs: Inputs, namespace: str) -> tuple[str, ...]:
 
 
 @memoised
-def refuse_idle_overrides(inputs: Inputs) -> None:
+def refuse_unsupported_overrides(inputs: Inputs) -> None:
     """Raise if the root project overrides a macro of dbt's that our engine never calls."""
     prefixes = ("", "default__", f"{warehouse_type(inputs)}__")
     own = package_macros(inputs, root_name(inputs))

@@ -49,14 +49,14 @@ def manifest(inputs: Inputs) -> Manifest:
         if node.enabled:
             by_id.setdefault(node.unique_id, []).append(node)
 
-    nodes, parents, idle_tests = {}, {}, []
+    nodes, parents, inactive_tests = {}, {}, []
     for unique_id, rivals in by_id.items():
         node = one_of(rivals)
         linked = links(inputs, node)
         if node.resource_type in (EXPOSURE, METRIC, SAVED_QUERY):
             linked = with_semantic_parents(inputs, node, linked)
         if linked.disabled:
-            idle_tests.append((node, _ids(linked)))
+            inactive_tests.append((node, _ids(linked)))
         else:
             is_same = linked.problem is node.problem
             nodes[unique_id] = node if is_same else node.changed(problem=linked.problem)
@@ -66,7 +66,7 @@ def manifest(inputs: Inputs) -> Manifest:
     absent = list(_absent(inputs, known))
     for entry in absent:
         tests = tests_of_absent(inputs, entry.file.package, entry.keys[0], entry.written["name"])
-        idle_tests += [(test, _ids(links(inputs, test))) for test in tests]
+        inactive_tests += [(test, _ids(links(inputs, test))) for test in tests]
 
     groups = dict(_groups(inputs))
     nodes |= _in_unknown_groups(nodes, {group["name"] for group in groups.values()})
@@ -75,7 +75,7 @@ def manifest(inputs: Inputs) -> Manifest:
         nodes=nodes | _clashes(nodes),
         parents=parents,
         disabled=tuple(node for node in found if not node.enabled),
-        idle_tests=tuple(idle_tests),
+        inactive_tests=tuple(inactive_tests),
         groups=groups,
         problems=tuple(p for package in packages for p in broken_yaml(inputs, package).values()),
         warnings=(

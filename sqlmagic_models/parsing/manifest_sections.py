@@ -9,11 +9,11 @@ from sqlmagic_models.parsing.node_dicts import node_dict
 class ManifestEntry(NamedTuple):
     node: Node
     parents: tuple[str, ...]
-    is_idle: bool
+    is_inactive: bool
 
     def described(self) -> dict[str, Any]:
         described = node_dict(self.node, self.parents)
-        if self.is_idle:
+        if self.is_inactive:
             described["config"] = self.node.config | {"enabled": False}
         return described
 
@@ -24,7 +24,7 @@ def node_sections(manifest: Manifest) -> dict[str, dict[str, ManifestEntry]]:
     active = (
         ManifestEntry(node, manifest.parents[key], False) for key, node in manifest.nodes.items()
     )
-    for entry in (*active, *(ManifestEntry(*idle, True) for idle in manifest.idle_tests)):
+    for entry in (*active, *(ManifestEntry(*test, True) for test in manifest.inactive_tests)):
         found[OWN_SECTIONS.get(entry.node.resource_type, "nodes")][entry.node.unique_id] = entry
     return found
 

@@ -14,7 +14,7 @@ from sqlmagic_models.core.nodes import (
     Ref,
     SourceRef,
 )
-from sqlmagic_models.parsing.definitions import Definition, all_named, definitions
+from sqlmagic_models.parsing.definitions import all_named, definitions
 from sqlmagic_models.parsing.file_nodes import defined_node, version_files
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import package_folders, root_name, setting
@@ -25,10 +25,6 @@ from sqlmagic_models.parsing.sources import source_node, source_tables
 
 class DisabledError(SqlmagicError):
     """The node that was asked for exists, but is disabled."""
-
-
-def rivals(inputs: Inputs, package: str, name: str, kinds: tuple[str, ...]) -> list[Definition]:
-    return [found for found in all_named(inputs, package, name) if found.kind in kinds]
 
 
 def one_of(nodes: list[Node]) -> Node:
@@ -45,7 +41,9 @@ def one_of(nodes: list[Node]) -> Node:
 @memoised
 def referable(inputs: Inputs, package: str, name: str) -> Node | None:
     """The model, seed or snapshot that a file or block of this name defines."""
-    nodes = [defined_node(inputs, found) for found in rivals(inputs, package, name, REFERABLE)]
+    nodes = [
+        defined_node(inputs, d) for d in all_named(inputs, package, name) if d.kind in REFERABLE
+    ]
     return one_of(nodes) if nodes else None
 
 

@@ -25,7 +25,7 @@ from sqlmagic_models.execution.artifacts import RUN_RESULTS
 from sqlmagic_models.execution.freshness import has_freshness
 from sqlmagic_models.execution.run import Run
 from sqlmagic_models.services.earlier_runs import as_before
-from sqlmagic_models.services.insight.status import PARTLY_OLD, lags
+from sqlmagic_models.services.insight.status import PARTLY_OLD, outdated_nodes
 from sqlmagic_models.services.node_runs import run_nodes, runnable
 from sqlmagic_models.services.outcomes import Outcome, Report
 from sqlmagic_models.services.promote import seed_from_frame
@@ -103,11 +103,11 @@ def _build(
 def _behind(task: Task, nodes: Sequence[Node]) -> list[Node]:
     """Those of `nodes` that are behind, and the tests that have yet to pass."""
     recorded = [node for node in nodes if record_key(node) or task.dag.problem(node)]
-    found, refreshes = lags(task.runtime, task.dag, recorded), task.options.full_refresh
+    found, refreshes = outdated_nodes(task.runtime, task.dag, recorded), task.options.full_refresh
     return [
         node
         for node in recorded
-        if (lag := found.get(node.unique_id)) and (lag.status != PARTLY_OLD or refreshes)
+        if (behind := found.get(node.unique_id)) and (behind.status != PARTLY_OLD or refreshes)
     ]
 
 

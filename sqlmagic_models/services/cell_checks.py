@@ -12,6 +12,7 @@ from sqlmagic_models.core.errors import Place, SqlmagicError, UnreachableError
 from sqlmagic_models.core.events import Reporter
 from sqlmagic_models.core.nodes import MODEL, SEED, SNAPSHOT, TEST, UNIT_TEST, Node
 from sqlmagic_models.core.storage import read_editable
+from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.execution.materializations import builder_of
 from sqlmagic_models.execution.materializations.seed import seed_of
 from sqlmagic_models.execution.preview import behind, previewing
@@ -43,7 +44,7 @@ def text_to_save(task: Task, kind: str, path: str, text: str) -> str:
 
 def _is_saved(task: Task, path: str, text: str) -> bool:
     saved = read_editable(task.workspace.root, path) or b""
-    return text.strip() == saved.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
+    return text.strip() == decode(saved, path, lossy=True).strip()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -115,6 +115,6 @@ def _save(task: Task, request: DescribeRequest, node: Node, tests: dict[str, lis
             batch.note(guard, "loaded", "")
         if not before or guard.has_seen(version_of(guard.as_typed(before).encode())):
             batch.note(guard, "edited", entry.front_matter(batch.text(path)) or "")
-    batch.note_deed(node.label, DESCRIBED)
+    batch.add_to_ledger(node.label, DESCRIBED)
     batch.commit({node.name: node.file})
     say_changes(task, batch)

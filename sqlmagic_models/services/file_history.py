@@ -188,5 +188,5 @@ def _file_with_history(task: Task, name: str) -> tuple[str, str]:
 
 
 def _refuse_moved(task: Task, written: str) -> None:
-    if moved := Journal(task.workspace.root).whereabouts(name := stem_of(written)):
+    if moved := Journal(task.workspace.root).current_path(name := stem_of(written)):
         raise SqlmagicError(f"'{name}' was moved to {moved}.") from None

@@ -42,7 +42,7 @@ def mv(task: Task, request: MoveRequest) -> Outcome:
     except SqlmagicError:
         if not done:
             raise
-        batch.note_deed(old + posixpath.splitext(done)[1], MOVED + done)
+        batch.add_to_ledger(old + posixpath.splitext(done)[1], MOVED + done)
         batch.commit({})
         pass_over(task, already, old, name)
         return Outcome()
@@ -64,7 +64,7 @@ def _move(task: Task, batch: Batch, kind: str, path: str, wanted: str) -> None:
     if folder and not any(f"{folder}/".startswith(f"{home}/") for home in homes):
         folder = posixpath.join(homes[0], folder)
     to = posixpath.join(folder or posixpath.dirname(path), name + posixpath.splitext(path)[1])
-    batch.note_deed(key_of(path), MOVED + to)
+    batch.add_to_ledger(key_of(path), MOVED + to)
     if to == path:
         batch.commit({})
         task.say(f"'{old}' is at {path} already.")

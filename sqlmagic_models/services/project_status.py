@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlmagic_models.core.nodes import REFERABLE
 from sqlmagic_models.services.earlier_runs import use_command_of_last_build
-from sqlmagic_models.services.insight.status import BROKEN, lags
+from sqlmagic_models.services.insight.status import BROKEN, outdated_nodes
 from sqlmagic_models.services.outcomes import Listing
 from sqlmagic_models.services.selection import Selection, selected
 from sqlmagic_models.services.task import Task
@@ -27,12 +27,12 @@ def status(task: Task, request: Selection) -> Listing[StatusRow]:
         StatusRow(
             name=nodes[key].label,
             resource_type=nodes[key].resource_type,
-            status=lag.status,
-            why="; ".join(lag.reasons),
+            status=behind.status,
+            why="; ".join(behind.reasons),
             unique_id=key,
         )
-        for key, lag in lags(task.runtime, task.dag, list(nodes.values())).items()
-        if lag.status == BROKEN or not nodes[key].is_ephemeral
+        for key, behind in outdated_nodes(task.runtime, task.dag, list(nodes.values())).items()
+        if behind.status == BROKEN or not nodes[key].is_ephemeral
     ]
     counts = Counter(row.status for row in rows)
     behind = {row.unique_id for row in rows}

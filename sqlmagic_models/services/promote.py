@@ -159,7 +159,7 @@ def _spare_other_readers(task: Task, promotion: Promotion, overwrite: str | None
     allowed = codes_in(overwrite)
     for each in read:
         version = each.decision.code
-        if each.decision.verdict is not SaveAction.REPLACE or version in allowed:
+        if each.decision.action is not SaveAction.REPLACE or version in allowed:
             continue
         dag = task.dag
         keys = (key for key, node in dag.nodes.items() if node.file == each.path)

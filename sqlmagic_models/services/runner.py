@@ -129,6 +129,6 @@ def _with_hint(error: SqlmagicError, task: Task) -> SqlmagicError:
     with suppress(SqlmagicError):
         if not unknown.is_node and lacks_packages(task.inputs):
             return error.changed(hint="Install the project's packages with: %dbt deps")
-        if unknown.is_node and (moved := Journal(task.workspace.root).whereabouts(unknown.name)):
+        if unknown.is_node and (moved := Journal(task.workspace.root).current_path(unknown.name)):
             return error.changed(hint=f"'{unknown.name}' was moved to {moved}. Use its new name.")
     return error

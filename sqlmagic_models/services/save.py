@@ -66,7 +66,7 @@ def save(task: Task, request: SaveRequest) -> Outcome:
         text = fitted
     # A conflict is reported before any query runs.
     decision = None if request.draft else _decide(task, request, batch, path, text)
-    saves = decision is not None and decision.verdict is not SaveAction.OLDER
+    saves = decision is not None and decision.action is not SaveAction.OLDER
     is_old = decision is not None and not saves
     unsaved = {path: following_moves(inputs, text, path) if is_old else text}
     said = [_what_happened(task, kind, path, decision)]
@@ -80,7 +80,7 @@ def save(task: Task, request: SaveRequest) -> Outcome:
         if saves:
             about = _save_entry(task, batch, entry, whole)
             said.append(_what_happened_to(entry, about))
-            kept, whole = about.verdict is SaveAction.OLDER, batch.text(entry.path)
+            kept, whole = about.action is SaveAction.OLDER, batch.text(entry.path)
         if not kept:
             unsaved[entry.path] = decode(whole.encode(), entry.path)
             first, rule = entry.line(whole), cell.count("\n", 0, cell.index("---")) + 1
@@ -113,7 +113,7 @@ def save(task: Task, request: SaveRequest) -> Outcome:
     if node and isinstance(tried, tuple):
         outcome = rows = shown(task, request, tried[0])
         rows.sql = tried[1]
-        if decision and decision.verdict is SaveAction.REPLACE:
+        if decision and decision.action is SaveAction.REPLACE:
             rows.outdated = BuiltRecord(inputs.root, task.target).built_below(node)
     if request.build and node and saves:
         outcome.error = build_saved(task, request, node)
@@ -155,7 +155,7 @@ def _save_entry(task: Task, batch: Batch, entry: YamlEntry, whole: str) -> Decis
     if decision.writes:
         whole = entry.with_additions(whole, typed, held)
         batch.put(entry.path, whole.encode())
-    if decision.verdict is not SaveAction.OLDER:
+    if decision.action is not SaveAction.OLDER:
         batch.note(guard, "edited", entry.front_matter(batch.text(entry.path)) or "")
     return decision
 

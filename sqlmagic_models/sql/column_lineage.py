@@ -19,7 +19,7 @@ REST = "*"
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class ParentTable:
     """A table that the query may read. `columns` ends in REST if there may be others."""
 
     key: str
@@ -41,7 +41,7 @@ def untraced(reason: str, names: Sequence[str] = ()) -> dict[str, Origins]:
     return {name: Origins(doubts={reason: None}) for name in names or [REST]}
 
 
-def trace(sql: str, warehouse_type: str, tables: Mapping[str, Table]) -> dict[str, Origins]:
+def trace(sql: str, warehouse_type: str, tables: Mapping[str, ParentTable]) -> dict[str, Origins]:
     """Find the origins of each output column. `tables` is keyed by the names in `sql`."""
     try:
         return _Tracer(sql, dialect_of(warehouse_type), tables).outputs()
@@ -55,7 +55,7 @@ def trace(sql: str, warehouse_type: str, tables: Mapping[str, Table]) -> dict[st
 
 
 class _Tracer:
-    def __init__(self, sql: str, dialect: Dialect, tables: Mapping[str, Table]) -> None:
+    def __init__(self, sql: str, dialect: Dialect, tables: Mapping[str, ParentTable]) -> None:
         self._dialect = dialect.sqlglot_name
         self._reuses_aliases = dialect.reuses_aliases
         self._fold = str.lower if dialect.folds_columns else str
@@ -88,7 +88,9 @@ class _Tracer:
         self._origins = Origins()
         self._seen: set[tuple[int, str | int]] = set()
 
-    def _rename_tables(self, query: exp.Expr, tables: Mapping[str, Table]) -> dict[str, Table]:
+    def _rename_tables(
+        self, query: exp.Expr, tables: Mapping[str, ParentTable]
+    ) -> dict[str, ParentTable]:
         """Give each table a one-part name, since a sqlglot schema cannot mix lengths of name."""
         named = {}
         for written, table in tables.items():

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlmagic_models.core.errors import Place, SqlmagicError
 
 _STRING = r"""(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")"""
-_OPENING = re.compile(r"\{[{%#]")
+TAG_OPENING = re.compile(r"\{[{%#]")
 _EXPRESSION = re.compile(rf"""\{{\{{(?:[^'"}}]++|{_STRING}|\}}(?!\}}))*+\}}\}}""", re.DOTALL)
 _STATEMENT = re.compile(
     rf"""\{{%[-+]?\s*+(?P<word>\w*+)(?P<rest>(?:[^'"%]++|{_STRING}|%(?!\}}))*+)%\}}""", re.DOTALL
@@ -17,7 +17,7 @@ _CLOSED = "|".join(
 )
 CLOSED_TAG = re.compile(_CLOSED, re.DOTALL)
 # This matches any tag. A tag that is never closed matches the rest of the text.
-TAG = re.compile(f"({_CLOSED}|{_OPENING.pattern}.*)", re.DOTALL)
+TAG = re.compile(f"({_CLOSED}|{TAG_OPENING.pattern}.*)", re.DOTALL)
 _END_RAW = re.compile(r"\{%[-+]?\s*endraw\s*[-+]?%\}")
 _HEADER = re.compile(r"\s*([^\W\d]\w*)(.*?)\s*[-+]?", re.DOTALL)
 
@@ -80,7 +80,7 @@ def guess_blocks(text: str, kinds: Collection[str]) -> list[tuple[str, str]]:
 
 def _statements(text: str, path: str) -> Iterator[re.Match[str]]:
     position = 0
-    while opening := _OPENING.search(text, position):
+    while opening := TAG_OPENING.search(text, position):
         start = opening.start()
         if opening[0] == "{#":
             position = text.find("#}", start + 2) + 2

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-_TAG = re.compile(r"\{[{%#]")
+from sqlmagic_models.templating.blocks import TAG_OPENING
+
 # This matches only what Python and Jinja read alike, so it has no escapes, prefixes or operators.
 _CALL = re.compile(
     r"""\{\{\s*+(
@@ -49,7 +50,7 @@ def plain_pieces(source: str) -> list[str | PlainCall] | None:
     """Split a template into text and calls. Return None if it holds anything else."""
     pieces: list[str | PlainCall] = []
     position, line = 0, 1
-    while tag := _TAG.search(source, position):
+    while tag := TAG_OPENING.search(source, position):
         text = source[position : tag.start()]
         line += text.count("\n")
         match = _CALL.match(source, tag.start())

@@ -12,6 +12,7 @@ from jinja2.utils import missing
 
 from sqlmagic_models.core.errors import Place, SqlmagicError, UnknownName
 from sqlmagic_models.templating import environments
+from sqlmagic_models.templating.blocks import TAG_OPENING
 from sqlmagic_models.templating.budget import joined
 from sqlmagic_models.templating.literal_templates import PlainCall, plain_pieces
 from sqlmagic_models.templating.shared_compilation import Program, compile_template
@@ -19,7 +20,6 @@ from sqlmagic_models.templating.shared_compilation import Program, compile_templ
 # A `Locate` turns a line of a template into a place in a file. It is called only for an error.
 Locate = Callable[[int], Place]
 
-_JINJA = re.compile(r"\{[{%#]")
 # Each key is a pattern for Jinja's message about a syntax error.
 _HINTS = {
     "[\u2018\u2019\u201c\u201d]": "Replace curly quotes with straight ones.",
@@ -161,7 +161,7 @@ def _describe(error: Exception) -> SqlmagicError:
 
 
 def has_jinja(text: str) -> bool:
-    return bool(_JINJA.search(text))
+    return bool(TAG_OPENING.search(text))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -114,7 +114,7 @@ class Batch:
     def _judge(self, guard: Guard, held: bytes | None, text: str, origin: Origin) -> Decision:
         decision = guard.judge(held, text, self._overwrite, origin)
         self._ledger_entries += guard.ledger_entries(text, decision, self._overwrite, origin)
-        if decision.verdict is SaveAction.OLDER:
+        if decision.action is SaveAction.OLDER:
             self._met_old_text = True
         elif origin is not Origin.CELL:
             self.note(guard, "promoted", text)
@@ -126,7 +126,7 @@ class Batch:
         """Add a step to the history of the guard's file or YAML entry."""
         self._notes.append((guard, action, text.encode()))
 
-    def note_deed(self, key: str, action: str) -> None:
+    def add_to_ledger(self, key: str, action: str) -> None:
         self._ledger_entries.append((key, action))
 
     def missing_code(self, key: str) -> str | None:
@@ -135,7 +135,7 @@ class Batch:
         code = Ledger(self._root).code(key, version_of(" ".join(before).encode()))
         if code not in codes_in(self._overwrite):
             return code
-        self.note_deed(key, OVERWROTE + code)
+        self.add_to_ledger(key, OVERWROTE + code)
         return None
 
     def move(self, path: str, to: str) -> None:

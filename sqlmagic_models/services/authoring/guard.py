@@ -55,7 +55,7 @@ class SaveAction(enum.Enum):
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    verdict: SaveAction
+    action: SaveAction
     diff: str = ""
     code: str = ""  # what `--overwrite` needs to write it
     is_gone: bool = False  # there is no such file now
@@ -63,7 +63,7 @@ class Decision:
 
     @property
     def writes(self) -> bool:
-        return self.verdict in (SaveAction.CREATE, SaveAction.REPLACE)
+        return self.action in (SaveAction.CREATE, SaveAction.REPLACE)
 
 
 def in_style_of(old: bytes | None, new: bytes) -> bytes:
@@ -138,7 +138,7 @@ class Guard:
     def _for_absent(self, is_old: bool, code: str, origin: Origin) -> Decision:
         """Decide for a missing file. Run All must not restore a moved or deleted one."""
         name = Path(self.path).stem
-        moved_to = "" if self.part else Journal(self._root).whereabouts(name) or ""
+        moved_to = "" if self.part else Journal(self._root).current_path(name) or ""
         # People often undo a promotion, fix one of its queries, and promote again.
         is_retry = origin is not Origin.CELL and (self.part or name in self._author.removed)
         stays_gone = is_old and (moved_to or (self._author.in_notebook and not is_retry))

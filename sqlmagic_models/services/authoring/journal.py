@@ -60,7 +60,7 @@ class Journal:
         own = [record.moved for record in self.standing() if record.moved]
         return [(PurePosixPath(old).stem, new) for old, new in (*shared, *own)]
 
-    def whereabouts(self, name: str) -> str | None:
+    def current_path(self, name: str) -> str | None:
         """Follow the moves of the file called `name`, and return where it is now."""
         moves, names = self.moves(), [name]
         for known in names:

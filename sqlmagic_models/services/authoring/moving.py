@@ -62,7 +62,7 @@ def following_moves(inputs: Inputs, text: str, path: str) -> str:
     journal = Journal(inputs.root)
     for old in dict(journal.moves()):
         is_gone = old in text and not referable(inputs, root_name(inputs), old)
-        if is_gone and (to := journal.whereabouts(old)):
+        if is_gone and (to := journal.current_path(old)):
             text = _with_renamed_refs(inputs, text, path, old, stem_of(to))
     return text
 

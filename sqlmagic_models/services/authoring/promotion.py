@@ -52,7 +52,7 @@ class Planned:
     @property
     def is_kept(self) -> bool:
         """Whether its file has been edited since it was promoted with this same text."""
-        return self.decision.verdict is SaveAction.OLDER
+        return self.decision.action is SaveAction.OLDER
 
 
 @dataclass
@@ -89,9 +89,9 @@ class Promotion:
             self.runtime.reporter.say(warning, "warn")
         path = self._path(SEED, name)
         decision = self.batch.save(path, seed.csv, lambda: path, Origin.FRAME)
-        if decision.verdict is not SaveAction.OLDER:
+        if decision.action is not SaveAction.OLDER:
             types = self._save_types(name, path, seed.column_types)
-            decision = types if types.verdict is SaveAction.OLDER else decision
+            decision = types if types.action is SaveAction.OLDER else decision
         self.planned[name] = Planned(SEED, name, path, rows, decision, seed)
 
     def _save_types(self, name: str, path: str, column_types: dict[str, str]) -> Decision:

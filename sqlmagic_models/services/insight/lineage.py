@@ -12,7 +12,7 @@ from sqlmagic_models.compilation.runtime import Runtime
 from sqlmagic_models.core.errors import SqlmagicError, UnreachableError, suggest
 from sqlmagic_models.core.nodes import REFERABLE, SEED, SNAPSHOT, SOURCE, Node
 from sqlmagic_models.execution.materializations.seed import seed_of
-from sqlmagic_models.sql.column_lineage import REST, Origins, Table, trace, untraced
+from sqlmagic_models.sql.column_lineage import REST, Origins, ParentTable, trace, untraced
 
 if TYPE_CHECKING:
     from sqlmagic_models.graph.dag import Dag
@@ -205,9 +205,9 @@ class Lineage:
         self._unreachable = error
         self._runtime.reporter.say(f"Going on without the warehouse. {error.message}", "warn")
 
-    def _tables(self, parents: Sequence[Node]) -> dict[str, Table]:
+    def _tables(self, parents: Sequence[Node]) -> dict[str, ParentTable]:
         return {
-            str(cte_of(parent) if parent.is_ephemeral else parent.relation): Table(
+            str(cte_of(parent) if parent.is_ephemeral else parent.relation): ParentTable(
                 parent.unique_id, list(self.columns(parent))
             )
             for parent in parents

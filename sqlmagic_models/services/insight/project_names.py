@@ -17,12 +17,12 @@ from sqlmagic_models.parsing.properties import all_entries, entries_named, entry
 from sqlmagic_models.parsing.sources import source_tables
 from sqlmagic_models.sql import sql_text
 from sqlmagic_models.sql.ctes import cte_names
+from sqlmagic_models.sql.table_names import JINJA
 from sqlmagic_models.templating.macro import BUILTIN_PACKAGE
 
 _REF = re.compile(r"""\bref\(\s*(?:['"][^'"]+['"]\s*,\s*)?['"]([^'"]+)['"]""")
 _SOURCE = re.compile(r"""\bsource\(\s*['"]([^'"]+)['"]\s*,\s*['"]([^'"]+)['"]""")
 _TAGS = re.compile(r"""\btags\s*=\s*(\[[^\]]*\]|['"][^'"]*['"])""")
-_JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
 _NAME = re.compile(r'[^\W\d]\w*|"[^"]+"')
 _LONGEST_HEADER = 2**16
 
@@ -99,7 +99,7 @@ def _tags_in(written: Any) -> Iterator[str]:
 def ctes_of(inputs: Inputs, name: str) -> Iterator[str]:
     for package in package_folders(inputs):
         for definition in definitions_named(inputs, package, MODEL, name):
-            yield from cte_names(_JINJA.sub("", code_of(inputs, definition)[0]))
+            yield from cte_names(JINJA.sub("", code_of(inputs, definition)[0]))
 
 
 def columns_read_by(inputs: Inputs, template: str) -> Iterator[str]:
@@ -154,7 +154,7 @@ def _header(inputs: Inputs, seed: Definition) -> list[str]:
 
 def _selected(inputs: Inputs, template: str, seen: set[str]) -> Iterator[str]:
     """Guess the columns from the last select list. While a list has a star, read the one before."""
-    for names in reversed(_select_lists(_JINJA.sub("?", template))):
+    for names in reversed(_select_lists(JINJA.sub("?", template))):
         yield from (name.strip('"') for name in names if name != "*")
         if "*" not in names:
             return

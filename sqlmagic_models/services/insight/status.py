@@ -43,7 +43,7 @@ class NodeStatus:
     reaches_children: bool = True
 
 
-def lags(runtime: Runtime, dag: Dag, nodes: Sequence[Node]) -> dict[str, NodeStatus]:
+def outdated_nodes(runtime: Runtime, dag: Dag, nodes: Sequence[Node]) -> dict[str, NodeStatus]:
     """Return the status of each node that is not current, by unique id, parents first.
 
     A test is current once its present definition has passed on the latest build of its parents.

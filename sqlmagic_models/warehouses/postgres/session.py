@@ -92,8 +92,8 @@ class Session:
 
     @property
     def in_transaction(self) -> bool:
-        is_idle = self._driver.info.transaction_status == extensions.TRANSACTION_STATUS_IDLE
-        return not is_idle or self._deferred.startswith("begin")
+        is_inactive = self._driver.info.transaction_status == extensions.TRANSACTION_STATUS_IDLE
+        return not is_inactive or self._deferred.startswith("begin")
 
     def defer(self, sql: str) -> None:
         """Save a round trip: send `sql`, which begins or is in a transaction, with the next."""

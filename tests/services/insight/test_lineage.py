@@ -4,14 +4,14 @@ import sys
 import pytest
 
 from sqlmagic_models import SqlmagicError
-from sqlmagic_models.sql.column_lineage import REST, Table, trace
+from sqlmagic_models.sql.column_lineage import REST, ParentTable, trace
 from tests.support.bigquery.respelling import respelling
 
 TABLES = {
-    '"db"."s"."a"': Table("a", ["id", "x", "Y"]),
-    '"db"."s"."b"': Table("b", ["id", "z"]),
-    '"db"."s"."open"': Table("open", [REST]),
-    '"db"."s"."wide"': Table("wide", [REST]),
+    '"db"."s"."a"': ParentTable("a", ["id", "x", "Y"]),
+    '"db"."s"."b"': ParentTable("b", ["id", "z"]),
+    '"db"."s"."open"': ParentTable("open", [REST]),
+    '"db"."s"."wide"': ParentTable("wide", [REST]),
 }
 
 # A query, and each of its columns with what it is made from; `?` is a doubt.
