@@ -1,4 +1,4 @@
-"""Each verb through the three doors, on a small and a large project that are built."""
+"""Each verb through the three frontends, on a small and a large project that are built."""
 
 import functools
 import itertools

@@ -1,4 +1,4 @@
-"""`Project`, and that the doors and their manual keep up with the verbs."""
+"""`Project`, and that the frontends and their manual keep up with the verbs."""
 
 import re
 import threading

@@ -108,11 +108,11 @@ class Pages:
 
     def about(self, node: Node) -> Markup:
         properties = node.properties
-        verdict = self.last_results and self.last_results.get(node.unique_id)
-        failure = verdict.message if verdict and state_of(verdict.status) == FAILED else None
+        last = self.last_results and self.last_results.get(node.unique_id)
+        failure = last.message if last and state_of(last.status) == FAILED else None
         failure = str(node.problem) if node.problem and self.last_results is not None else failure
         facts: dict[str, object] = {
-            "Last run": verdict and _last_run(verdict),
+            "Last run": last and _last_run(last),
             "Relation": node.has_relation and t"<code>{str(node.relation)}</code>",
             "Package": node.package != self.manifest.name and node.package,
             "Tags": spaced(t'<span class="tag">{tag}</span>' for tag in node.tags),
@@ -190,8 +190,8 @@ class Pages:
         }
 
     def _state(self, test: Node) -> str:
-        verdict = self.last_results and self.last_results.get(test.unique_id)
-        return state_of(verdict.status) if verdict else UNRUN
+        last = self.last_results and self.last_results.get(test.unique_id)
+        return state_of(last.status) if last else UNRUN
 
     def _chip(self, test: Node) -> Markup:
         assert test.test
@@ -201,11 +201,11 @@ class Pages:
         return html(t'<span class="chip is-{state}" title="{arguments}">{words}</span>')
 
     def _test(self, test: Node) -> Markup:
-        verdict = self.last_results and self.last_results.get(test.unique_id)
+        last = self.last_results and self.last_results.get(test.unique_id)
         name, subject = test.name, kind_of(test)
         if test.test:
             name, subject = test.test.name, test.test.column_name or ""
-        said = verdict.message if verdict and verdict.message else _arguments(test)
+        said = last.message if last and last.message else _arguments(test)
         line = spaced(
             [
                 self.last_results is not None and glyph(self._state(test)),
@@ -214,7 +214,7 @@ class Pages:
                 t'<span class="said" title="{said}">{said.partition("\n")[0]}</span>',
             ]
         )
-        if verdict and verdict.status in (FAIL, WARN):
+        if last and last.status in (FAIL, WARN):
             return failing_test(test, line, self.named_target)
         sql = not test.test and test.raw_code and self._highlighted(test.raw_code)
         if more := joined(self.markdown(test.properties.get("description")), sql):
@@ -225,9 +225,9 @@ class Pages:
         return html(t'<div class="line">{line}</div>')
 
 
-def _last_run(verdict: LastResult) -> Markup:
-    words = f" {verdict.status} in {duration(verdict.seconds)}, {verdict.when:%Y-%m-%d %H:%M}"
-    return joined(glyph(state_of(verdict.status)), words)
+def _last_run(last: LastResult) -> Markup:
+    words = f" {last.status} in {duration(last.seconds)}, {last.when:%Y-%m-%d %H:%M}"
+    return joined(glyph(state_of(last.status)), words)
 
 
 def _arguments(test: Node) -> str:
