@@ -63,7 +63,8 @@ def run_task[Result: Outcome](
                 for message in workspace.finish_writes(wait=frontend.waits_for_artifacts):
                     task.say(message, "warn")
 
-    outcome = with_user_errors(run, workspace, task.reporter.redact)
+    # `redact` is looked up late, since reading the profile replaces it with one that knows more.
+    outcome = with_user_errors(run, workspace, lambda text: task.reporter.redact(text))
     outcome.error = outcome.error and outcome.error.reworded(task.reporter.redact)
     return outcome
 

@@ -78,7 +78,9 @@ def test_an_interrupt_does_not_come_between_the_drop_and_the_new_relation(
         return request.forward()
 
     connections = []
-    monkeypatch.setattr(BigQueryConnection, "configure", lambda own, _: connections.append(own))
+    monkeypatch.setattr(
+        BigQueryConnection, "_take_node_settings", lambda own: connections.append(own)
+    )
     built.models(m=CHANGES[change])
     server.on("tables.delete", interrupted)
     server.on(
