@@ -9,7 +9,9 @@ from sqlmagic_models.adapters.errors import (
 )
 from sqlmagic_models.core.errors import WarehouseError
 
-_MISSING = re.compile(r'(?:Table with name "?(.+?)"?|(?:Schema|Catalog) .+?) does not exist')
+_MISSING = re.compile(
+    r'(?:Table with name "?(.+?)"?|(?:Schema with name|Catalog) \S+) does not exist'
+)
 _PIVOT_HINT = "Or start the query with {{ config(materialized='table') }}, and run it again."
 
 
