@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from sqlmagic_models.adapters.errors import UnclosedQuoteError
 from sqlmagic_models.compilation.run_scope import CompileOptions, RunScope, cte_of
 from sqlmagic_models.compilation.runtime import Connect, Runtime
-from sqlmagic_models.compilation.typos import with_typo_named
 from sqlmagic_models.core.errors import Place, SqlmagicError, WarehouseError
 from sqlmagic_models.core.nodes import QUERY, Node, parents_first
 from sqlmagic_models.parsing.file_nodes import template_of
@@ -20,6 +20,7 @@ from sqlmagic_models.sql.table_names import goes_by
 from sqlmagic_models.templating.template import Template
 
 _LONGEST_ALIGNED = 2000  # lines; aligning texts is quadratic at worst
+_CURLY_QUOTES = "\u2018\u2019\u201c\u201d"
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Compiled:
         try:
             yield
         except SqlmagicError as raised:
-            error = with_typo_named(raised, self.scope.dialect)
+            error = _with_typo_named(raised, self.scope.dialect)
             raise (error if error.places else error.at(*self._places(error))) from None
 
     def _places(self, error: SqlmagicError) -> Iterator[Place]:
@@ -115,6 +116,17 @@ class Compiled:
                 stretch = range(start, end) if start < end else range(len(written))
                 return max(stretch, key=lambda n: _likeness(written[n], rendered[index])) + 1
         return None
+
+
+def _with_typo_named(error: SqlmagicError, dialect: sql_text.Syntax) -> SqlmagicError:
+    """Explain a typing mistake for which the warehouse's own message is unhelpful."""
+    if not isinstance(error, WarehouseError) or error.hint:
+        return error
+    if isinstance(error, UnclosedQuoteError):  # Its message quotes the SQL that we added too.
+        return error.changed(message="A quote is opened here, and never closed.")
+    if any(token[0] in _CURLY_QUOTES for token in sql_text.tokens(error.sql, dialect)):
+        return error.changed(hint="Replace curly quotes with straight ones.")
+    return error
 
 
 def _likeness(a: str, b: str) -> float:

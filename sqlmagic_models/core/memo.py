@@ -8,6 +8,7 @@ are recorded as the functions run, so nobody has to write invalidation rules.
 import functools
 import threading
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, Concatenate, NamedTuple, Protocol
 
 from sqlmagic_models.core.errors import SqlmagicError
@@ -16,22 +17,18 @@ from sqlmagic_models.core.errors import SqlmagicError
 Key = tuple[Any, ...]
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class _Cell:
     """The cached outcome of one call. Times are ticks of the memo's clock, and 0 means never."""
 
-    __slots__ = ("changed", "checked", "failed", "key", "readers", "reads", "settled", "value")
-
-    def __init__(
-        self, key: Key, value: Any = None, failed: bool = False, changed: int = 0, settled: int = 0
-    ) -> None:
-        self.key = key
-        self.value = value
-        self.failed = failed
-        self.changed = changed  # when the outcome last differed from the one before
-        self.settled = settled  # when the function last ran to its end
-        self.checked = 0  # the last refresh at which the outcome was known to be valid
-        self.reads: tuple[_Cell, ...] = ()  # the calls that this one made, in order
-        self.readers = 0
+    key: Key
+    value: Any = None
+    failed: bool = False
+    changed: int = 0  # when the outcome last differed from the one before
+    settled: int = 0  # when the function last ran to its end
+    checked: int = 0  # the last refresh at which the outcome was known to be valid
+    reads: tuple[_Cell, ...] = ()  # the calls that this one made, in order
+    readers: int = 0
 
 
 class MemoDump(NamedTuple):

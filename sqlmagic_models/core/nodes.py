@@ -27,6 +27,8 @@ SAVED_QUERY = "saved_query"
 
 REFERABLE = (MODEL, SEED, SNAPSHOT)
 SEMANTIC = (METRIC, SEMANTIC_MODEL, SAVED_QUERY)
+# This gives the section of a YAML file that describes each of these resource types.
+SECTION_OF = {MODEL: "models", SEED: "seeds", SNAPSHOT: "snapshots", ANALYSIS: "analyses"}
 # These resource types have their own section in dbt's manifest. The others are under `nodes`.
 OWN_SECTIONS = {
     SOURCE: "sources",

@@ -1,6 +1,5 @@
 """Exposures and unit tests, which YAML alone defines."""
 
-from dataclasses import replace
 from typing import Any
 
 from sqlmagic_models.core.digests import digest
@@ -37,11 +36,11 @@ def configured(inputs: Inputs, node: Node, properties: dict[str, Any]) -> Node:
     config = node_configs(inputs, node.resource_type, node.fqn, own).merged
     tags = tuple(dict.fromkeys(config["tags"]))
     written = node_configs(inputs, node.resource_type, node.fqn, own[1:]).written
-    return replace(node, config=config, written_config=written, tags=tags, properties=properties)
+    return node.changed(config=config, written_config=written, tags=tags, properties=properties)
 
 
 def broken(inputs: Inputs, node: Node, entry: PropertiesEntry, error: SqlmagicError) -> Node:
-    return replace(node, problem=error.at() if error.places else error.at(entry.place(inputs)))
+    return node.changed(problem=error.at() if error.places else error.at(entry.place(inputs)))
 
 
 @memoised
@@ -64,7 +63,7 @@ def depending(inputs: Inputs, node: Node, entry: PropertiesEntry, calls: list[An
     scope.bind(metric=lambda name, *more: metrics.append(list(map(str, (name, *more)))))
     parsed = scope.record(lambda: [render_text(f"{{{{ {call} }}}}", scope) for call in calls])
     properties = node.properties | {"metrics": metrics}
-    node = replace(node, references=parsed.references, properties=properties)
+    node = node.changed(references=parsed.references, properties=properties)
     return broken(inputs, node, entry, parsed.problem) if parsed.problem else node
 
 
@@ -84,9 +83,9 @@ def unit_tests(inputs: Inputs, package: str, name: str) -> list[Node]:
 
 def _unit_test(inputs: Inputs, entry: PropertiesEntry, model: Ref) -> Node:
     node = bare_node(UNIT_TEST, entry, model.name, entry.written["name"])
-    node = replace(node, references=(model,), version=model.version)
+    node = node.changed(references=(model,), version=model.version)
     if model.version:
-        node = replace(node, unique_id=f"{node.unique_id}_v{model.version}")
+        node = node.changed(unique_id=f"{node.unique_id}_v{model.version}")
     try:
         properties = rendered_entry(inputs, entry)
         given = as_list(properties.get("given"))
@@ -97,7 +96,7 @@ def _unit_test(inputs: Inputs, entry: PropertiesEntry, model: Ref) -> Node:
         properties["given"] = [_fixture(inputs, node.package, fixture) for fixture in given]
         properties["expect"] = _fixture(inputs, node.package, properties["expect"])
         checksum = digest([properties.get(k) for k in ("model", "given", "expect", "overrides")])
-        return replace(configured(inputs, node, properties), checksum=checksum)
+        return configured(inputs, node, properties).changed(checksum=checksum)
     except SqlmagicError as error:
         return broken(inputs, node, entry, error)
 

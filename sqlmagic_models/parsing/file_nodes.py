@@ -11,6 +11,7 @@ from sqlmagic_models.core.nodes import (
     MODEL,
     OPERATION,
     QUERY,
+    SECTION_OF,
     SEED,
     SNAPSHOT,
     TEST,
@@ -31,13 +32,7 @@ from sqlmagic_models.parsing.properties import (
 from sqlmagic_models.parsing.python_model_calls import replay_calls
 from sqlmagic_models.templating.template import Template
 
-_SECTIONS = {
-    MODEL: "models",
-    SEED: "seeds",
-    SNAPSHOT: "snapshots",
-    ANALYSIS: "analyses",
-    TEST: "data_tests",
-}
+_SECTIONS = SECTION_OF | {TEST: "data_tests"}
 # These YAML properties also count as configs.
 _CONFIG_PROPERTIES = ("meta", "docs", "access", "group")
 

@@ -21,24 +21,16 @@ _PROPERTIES = frozenset(
     {"name", "description", "columns", "config", "data_tests", "tests", "constraints", "data_type"}
     | {"versions", "version", "meta", "tags"}
 )
-_SECTIONS = frozenset(
-    {"models", "seeds", "snapshots", "sources", "analyses", "macros", "exposures", "groups"}
-    | {"unit_tests", "data_tests", "metrics", "semantic_models", "saved_queries", "version"}
-)
 
 
 def typos_in_node(node: Node) -> Iterator[str]:
     if node.resource_type in REFERABLE:
-        yield from _typos(node.config, _CONFIGS, f"The config of {node.label}")
+        yield from typos(node.config, _CONFIGS, f"The config of {node.label}")
         for holder in (node.properties, *node.columns):
-            yield from _typos(holder, _PROPERTIES, f"The YAML of {node.label}")
+            yield from typos(holder, _PROPERTIES, f"The YAML of {node.label}")
 
 
-def typos_in_sections(keys: Iterable[object], file: str) -> Iterator[str]:
-    return _typos(keys, _SECTIONS, file)
-
-
-def _typos(keys: Iterable[object], known: frozenset[str], where: str) -> Iterator[str]:
+def typos(keys: Iterable[object], known: frozenset[str], where: str) -> Iterator[str]:
     for key in keys:
         if key not in known and (meant := _meant(str(key), known)):
             yield f"{where} has `{key}`, which does nothing. Did you mean `{meant}`?"

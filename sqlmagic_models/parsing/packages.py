@@ -40,15 +40,16 @@ _DEFAULT_FOLDERS = {
     "analysis": "analyses",
     "macro": "macros",
 }
-_SHAPES: dict[str, tuple[type, str]] = {
-    "dispatch": (list, "a list"),
-    "target-path": (str, "a folder's name"),
-    "packages-install-path": (str, "a folder's name"),
-}
 _MAPPINGS = (
     *("vars", "quoting", "flags", "models", "seeds", "snapshots", "data_tests", "sources"),
     *("exposures", "unit_tests", "metrics", "semantic-models", "saved-queries"),
 )
+# Each key has the type of its value, and what an error says that it must do.
+_SHAPES: dict[str, tuple[type, str]] = {
+    **dict.fromkeys(_MAPPINGS, (dict, "hold entries of the form `name: value`")),
+    "dispatch": (list, "be a list"),
+    **dict.fromkeys(("target-path", "packages-install-path"), (str, "be a folder's name")),
+}
 
 
 class ProjectFile(NamedTuple):
@@ -104,13 +105,9 @@ def _settings(inputs: Inputs, folder: str) -> dict[str, Any]:
     if not re.fullmatch(r"[^\d\W]\w*", str(settings.get("name") or "")):
         message = "A project needs a `name` made of letters, digits and underscores."
         raise SqlmagicError(message, place_in_yaml(inputs, path, ("name",)))
-    for key in _MAPPINGS:
-        if not isinstance(settings.get(key) or {}, dict):
-            message = f"`{key}` must hold entries of the form `name: value`."
-            raise SqlmagicError(message, place_in_yaml(inputs, path, (key,)))
     for key, (kind, wanted) in _SHAPES.items():
         if not isinstance(settings.get(key) or kind(), kind):
-            raise SqlmagicError(f"`{key}` must be {wanted}.", place_in_yaml(inputs, path, (key,)))
+            raise SqlmagicError(f"`{key}` must {wanted}.", place_in_yaml(inputs, path, (key,)))
     return settings
 
 

@@ -9,7 +9,7 @@ from sqlmagic_models.core.memo import memoised
 from sqlmagic_models.core.yaml_text import load_mapping
 from sqlmagic_models.parsing.docs_blocks import PropertiesScope
 from sqlmagic_models.parsing.inputs import Inputs, file_text
-from sqlmagic_models.parsing.misspelled_keys import typos_in_sections
+from sqlmagic_models.parsing.misspelled_keys import typos
 from sqlmagic_models.parsing.model_versions import TEST_KEYS, model_versions
 from sqlmagic_models.parsing.packages import (
     HOOK_KEYS,
@@ -24,6 +24,7 @@ SECTIONS = (
     *("models", "seeds", "snapshots", "analyses", "sources", "macros", "data_tests"),
     *("exposures", "groups", "unit_tests", "metrics", "semantic_models", "saved_queries"),
 )
+_TOP_KEYS = frozenset({*SECTIONS, "version"})
 _SHAPES: dict[str, type] = {"config": dict, **dict.fromkeys(TEST_KEYS, list)}
 _RENDERED_LATER = frozenset(
     {*TEST_KEYS, *HOOK_KEYS, "sql_header", "relation", "loaded_at_query", "depends_on"}
@@ -56,14 +57,10 @@ def _loaded(inputs: Inputs, file: str) -> tuple[dict[str, Any], list[str]]:
     return values, list(map(str, warnings))
 
 
-def _document(inputs: Inputs, file: str) -> dict[str, Any]:
-    return _loaded(inputs, file)[0]
-
-
 @memoised
 def _entries_in(inputs: Inputs, file: ProjectFile) -> list[tuple[str, PropertiesEntry]]:
     """Return the file's entries, each with the name of the file or thing that it describes."""
-    document = _document(inputs, file.file)
+    document, _ = _loaded(inputs, file.file)
     scope, entries = PropertiesScope(inputs, file.package), []
     for section in SECTIONS:
         for item in _named_items(inputs, file, document, (section,)):
@@ -127,8 +124,8 @@ def _index(inputs: Inputs, package: str) -> _Index:
         try:
             for name, entry in _entries_in(inputs, file):
                 index.entries.setdefault((entry.keys[0], name), []).append(entry)
-            index.warnings.extend(_loaded(inputs, file.file)[1])
-            index.warnings.extend(typos_in_sections(_document(inputs, file.file), file.file))
+            document, repeats = _loaded(inputs, file.file)
+            index.warnings.extend([*repeats, *typos(document, _TOP_KEYS, file.file)])
         except SqlmagicError as error:
             index.broken[file.file] = error.at()
     return index

@@ -125,14 +125,11 @@ def _check_access(inputs: Inputs, node: Node, parent: Node) -> None:
         raise SqlmagicError(f"The model '{parent.name}' is {access} in '{parent.package}'.")
 
 
-def _line_naming(node: Node, name: str) -> int | None:
-    found = re.search(rf"""['"]{re.escape(name)}['"]\s*[,)]""", node.raw_code)
-    return node.raw_code.count("\n", 0, found.start()) + 1 if found else None
-
-
 def _place_of(inputs: Inputs, node: Node, reference: Ref | SourceRef) -> Place:
     name = reference.name if isinstance(reference, Ref) else reference.table
-    return place_of(inputs, node, _line_naming(node, name))
+    found = re.search(rf"""['"]{re.escape(name)}['"]\s*[,)]""", node.raw_code)
+    line = node.raw_code.count("\n", 0, found.start()) + 1 if found else None
+    return place_of(inputs, node, line)
 
 
 def place_of(inputs: Inputs, node: Node, line: int | None = None) -> Place:

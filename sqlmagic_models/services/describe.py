@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.core.errors import SqlmagicError
-from sqlmagic_models.core.nodes import REFERABLE, SOURCE, Node
+from sqlmagic_models.core.nodes import REFERABLE, SECTION_OF, SOURCE, Node
 from sqlmagic_models.core.wording import counted
 from sqlmagic_models.execution.preview import previewing
 from sqlmagic_models.services.authoring.column_statistics import ColumnStatistics, profile
-from sqlmagic_models.services.authoring.front_matter import SECTION_OF, YamlEntry
+from sqlmagic_models.services.authoring.front_matter import YamlEntry
 from sqlmagic_models.services.authoring.history import version_of
 from sqlmagic_models.services.authoring.ledger import DESCRIBED, Ledger
 from sqlmagic_models.services.authoring.suggested_tests import (

@@ -3,11 +3,12 @@
 import functools
 from collections.abc import Sequence
 
+from sqlmagic_models.core.nodes import SECTION_OF
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.properties import entries_named
 from sqlmagic_models.services.authoring.batches import Batch
 from sqlmagic_models.services.authoring.destinations import cell_name, stem_of
-from sqlmagic_models.services.authoring.front_matter import SECTION_OF, YamlEntry
+from sqlmagic_models.services.authoring.front_matter import YamlEntry
 from sqlmagic_models.services.authoring.guard import Guard
 from sqlmagic_models.services.task import Task
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from sqlmagic_models.core.errors import Place, SqlmagicError
-from sqlmagic_models.core.nodes import ANALYSIS, CELL, MODEL
+from sqlmagic_models.core.nodes import ANALYSIS, CELL, MODEL, SECTION_OF
 from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.parsing.packages import root_name
@@ -26,7 +26,6 @@ from sqlmagic_models.services.authoring.destinations import (
     stem_of,
 )
 from sqlmagic_models.services.authoring.front_matter import (
-    SECTION_OF,
     YamlEntry,
     split_front_matter,
     yaml_file_for,

@@ -160,23 +160,17 @@ class _Tracer:
         names = []
         for item in query.selects:
             if item.is_star:
-                names += [
-                    n for each in self._starred(source, item) for n in self._through(item, each)
-                ]
+                excluded = _star_parts(item, "except_")
+                for each in self._sources(source, item.text("table")):
+                    names += [name for name in self._names(each) if name not in excluded]
             else:
                 names.append(REST if item.find(exp.Columns) else item.alias_or_name)
         return list(dict.fromkeys(names))
 
-    def _through(self, star: exp.Expr, source: Scope | exp.Table) -> list[str]:
-        names = self._names(source)
-        return [name for name in names if name not in _star_parts(star, "except_")]
-
-    def _sources(self, scope: Scope) -> dict[str, Scope | exp.Table]:
-        return {alias: source for alias, (_, source) in scope.selected_sources.items()}
-
-    def _starred(self, scope: Scope, star: exp.Expr) -> list[Scope | exp.Table]:
-        alias, sources = star.text("table"), self._sources(scope)
-        return [source for name, source in sources.items() if alias in ("", name)]
+    def _sources(self, scope: Scope, alias: str = "") -> list[Scope | exp.Table]:
+        """The source that goes by `alias`, or with no alias, all that the query selects from."""
+        selected = scope.selected_sources.items()
+        return [source for name, (_, source) in selected if alias in ("", name)]
 
     def _follow(self, source: Scope | exp.Table, name: str) -> None:
         if isinstance(source, exp.Table):
@@ -213,11 +207,11 @@ class _Tracer:
         # The second side of `except` only takes rows away.
         for branch in branches[:1] if isinstance(query, exp.Except) else branches:
             names = self._names(branch)
-            if branch is branches[0] and not query.args.get("by_name"):
-                self._follow(branch, name)
-            elif query.args.get("by_name"):
+            if query.args.get("by_name"):
                 if name in names or REST in names:
                     self._follow(branch, name)
+            elif branch is branches[0]:
+                self._follow(branch, name)
             elif name in first and REST not in (*first, *names) and len(first) == len(names):
                 self._follow(branch, names[first.index(name)])
             else:
@@ -234,7 +228,7 @@ class _Tracer:
         if item := next(filter(None, (*named, *replaced, *renamed)), None):
             self._note(item.unalias())
             return self._read(scope, item)
-        behind = [source for star in stars for source in self._starred(scope, star)]
+        behind = [source for star in stars for source in self._sources(scope, star.text("table"))]
         if name == REST:
             for source in behind:
                 if REST in self._names(source):
@@ -277,25 +271,24 @@ class _Tracer:
                     self._read(inner, where)
 
     def _read_row(self, scope: Scope, alias: str) -> None:
-        for name, source in self._sources(scope).items():
-            for column in self._names(source) if alias in ("", name) else ():
+        for source in self._sources(scope, alias):
+            for column in self._names(source):
                 self._follow(source, column)
 
     def _read_column(self, scope: Scope, column: exp.Column) -> None:
         if column.is_star:
             return self._read_row(scope, column.table)
         if alias := self._earlier_alias(scope, column):
-            if any(REST in self._names(source) for source in self._sources(scope).values()):
+            if any(REST in self._names(source) for source in self._sources(scope)):
                 return self._doubt(
                     f"{column.name} could be an alias, or a column that is not known"
                 )
             return self._read(scope, alias)
         outer: Scope | None = scope
         while outer:
-            sources = self._sources(outer)
             if any(column.table == pivot.alias for pivot in outer.pivots):
                 return self._doubt("a pivot is not followed")
-            candidates = [s for alias, s in sources.items() if column.table in ("", alias)]
+            candidates = self._sources(outer, column.table)
             if self._look_up(outer, candidates, column.name):
                 return None
             outer = outer.parent if not (outer.is_cte or (candidates and column.table)) else None
@@ -306,7 +299,7 @@ class _Tracer:
         query = scope.expression
         if column.table or not self._reuses_aliases or not isinstance(query, exp.Select):
             return None
-        if any(column.name in self._names(source) for source in self._sources(scope).values()):
+        if any(column.name in self._names(source) for source in self._sources(scope)):
             return None
         for item in query.selects:
             if any(part is column for part in item.find_all(exp.Column)):

@@ -1,7 +1,7 @@
 """Jinja's sandbox, closed to files and held to a budget."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from types import BuiltinFunctionType, CodeType
 from typing import Any
 
@@ -54,18 +54,18 @@ class _Generator(CodeGenerator):
 
     def visit_Filter(self, node: nodes.Filter, frame: Frame) -> None:  # noqa: N802
         if node.name == _COUNT_ITERATIONS and node.node:
-            self.write("environment.iterating(context, ")
+            self.write("environment.budget(context).iterating(")
             self.visit(node.node, frame)
             self.write(")")
         elif node.name in _GROWING_FILTERS:
-            self.write("environment.built(context, ")
+            self.write("environment.budget(context).built(")
             super().visit_Filter(node, frame)
             self.write(")")
         else:
             super().visit_Filter(node, frame)
 
     def visit_Concat(self, node: nodes.Concat, frame: Frame) -> None:  # noqa: N802
-        self.write("environment.built(context, ")
+        self.write("environment.budget(context).built(")
         super().visit_Concat(node, frame)
         self.write(")")
 
@@ -78,6 +78,7 @@ class Sandbox(SandboxedEnvironment):
     code_generator_class = _Generator
     intercepted_binops = frozenset({"+", "*", "**", "%"})
     concat = staticmethod(joined)
+    budget = staticmethod(_budget)  # The generated code calls this.
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -110,12 +111,6 @@ class Sandbox(SandboxedEnvironment):
         if operator in ("*", "**"):
             check_operation(operator, left, right)
         return _budget(context).built(self.binop_table[operator](left, right))
-
-    def iterating(self, context: Context, items: Iterable[Any]) -> Iterator[Any]:
-        return _budget(context).iterating(items)
-
-    def built(self, context: Context, value: Any) -> Any:
-        return _budget(context).built(value)
 
     def _compile(self, source: str, filename: str) -> CodeType:
         try:

@@ -17,7 +17,7 @@ from sqlmagic_models.commands import VERBS
 from sqlmagic_models.commands.dispatch import read_line
 from sqlmagic_models.core.relations import literal
 from sqlmagic_models.core.yaml_text import load_yaml
-from sqlmagic_models.data.seeds import read_seed
+from sqlmagic_models.data.seeds.seed_reader import read_seed
 from sqlmagic_models.frontends.notebook.magic_line import split_line
 from sqlmagic_models.services.authoring.front_matter import YamlEntry, split_front_matter
 from sqlmagic_models.services.authoring.yaml_edits import edited, values_of

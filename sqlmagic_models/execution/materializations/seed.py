@@ -10,7 +10,7 @@ from sqlmagic_models.core.nodes import Node
 from sqlmagic_models.core.relations import TABLE, Column
 from sqlmagic_models.core.storage import MAX_SEED_BYTES, check_file_size
 from sqlmagic_models.core.text_files import decode
-from sqlmagic_models.data.seeds import Seed, read_seed
+from sqlmagic_models.data.seeds.seed_reader import Seed, read_seed
 from sqlmagic_models.execution.materializations.build import Build, BuildResult
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.profiles import target_dialect

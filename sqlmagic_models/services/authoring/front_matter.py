@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlmagic_models.core.errors import Place, SqlmagicError
-from sqlmagic_models.core.nodes import ANALYSIS, CELL, MODEL, SEED, SNAPSHOT
+from sqlmagic_models.core.nodes import CELL, SECTION_OF
 from sqlmagic_models.core.yaml_text import load_mapping
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import root_name
@@ -28,7 +28,6 @@ from sqlmagic_models.services.authoring.yaml_spans import (
     root_span,
 )
 
-SECTION_OF = {MODEL: "models", SEED: "seeds", SNAPSHOT: "snapshots", ANALYSIS: "analyses"}
 NEW_FILE = "version: 2\n"
 
 # A line of dashes is also a SQL comment, so front matter must start with a `key:`.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sqlmagic_models.core.errors import SqlmagicError
-from sqlmagic_models.core.nodes import MODEL, Node
+from sqlmagic_models.core.nodes import MODEL, SECTION_OF, Node
 from sqlmagic_models.parsing.definitions import DEFINED_KINDS
 from sqlmagic_models.parsing.inputs import Inputs, file_text
 from sqlmagic_models.parsing.manifest import manifest
@@ -15,7 +15,6 @@ from sqlmagic_models.parsing.profiles import PROJECT_FILE, target_dialect
 from sqlmagic_models.parsing.references import referable
 from sqlmagic_models.services.authoring.batches import Batch
 from sqlmagic_models.services.authoring.destinations import MACRO, stem_of
-from sqlmagic_models.services.authoring.front_matter import SECTION_OF
 from sqlmagic_models.services.authoring.journal import Journal
 from sqlmagic_models.services.authoring.project_settings import with_moved_settings
 from sqlmagic_models.sql.table_names import JINJA, goes_by

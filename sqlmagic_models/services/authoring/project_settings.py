@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from sqlmagic_models.core.errors import SqlmagicError
-from sqlmagic_models.core.nodes import Node
+from sqlmagic_models.core.nodes import SECTION_OF, Node
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.manifest import manifest
 from sqlmagic_models.parsing.packages import resource_folders
 from sqlmagic_models.parsing.profiles import PROJECT_FILE
 from sqlmagic_models.services.authoring.destinations import stem_of
-from sqlmagic_models.services.authoring.front_matter import SECTION_OF
 from sqlmagic_models.services.authoring.yaml_edits import edited, holds, values_of
 from sqlmagic_models.services.authoring.yaml_spans import (
     YamlItem,

@@ -33,6 +33,7 @@ from sqlmagic_models.services.authoring.table_references import (
 )
 from sqlmagic_models.services.authoring.yaml_edits import dumped, edited, values_of
 from sqlmagic_models.sql.table_names import TableName, table_names
+from sqlmagic_models.templating.template import has_jinja
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -180,7 +181,7 @@ class Promotion:
 
     def _file_call(self, read: FileRead, sources: TableReferences) -> str | None:
         """A file outside the project would be missing from a clone, so its rows come along."""
-        if not read.file or re.search(r"\{[{%#]", read.written):
+        if not read.file or has_jinja(read.written):
             return None
         if read.is_outside_project:
             name = f"raw_{read.name}"  # a DataFrame that was read from it often has its stem

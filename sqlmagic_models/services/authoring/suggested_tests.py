@@ -9,19 +9,19 @@ from sqlmagic_models.adapters.dialect import Dialect
 from sqlmagic_models.adapters.registry import bundled_warehouses, dialect_of
 from sqlmagic_models.adapters.warehouse import Connection
 from sqlmagic_models.core.errors import SqlmagicError
-from sqlmagic_models.core.nodes import REFERABLE, SOURCE, Node
+from sqlmagic_models.core.nodes import REFERABLE, SECTION_OF, SOURCE, Node
 from sqlmagic_models.core.relations import Column
 from sqlmagic_models.parsing.inputs import Inputs
 from sqlmagic_models.parsing.packages import root_name
 from sqlmagic_models.parsing.profiles import target_dialect
 from sqlmagic_models.services.authoring.batches import Batch
 from sqlmagic_models.services.authoring.column_statistics import ColumnStatistics, is_key_like
-from sqlmagic_models.services.authoring.front_matter import SECTION_OF, named, yaml_file_for
+from sqlmagic_models.services.authoring.front_matter import named, yaml_file_for
 from sqlmagic_models.services.authoring.table_references import call_for
+from sqlmagic_models.templating.template import has_jinja
 
 Test = str | dict[str, Any]
 
-_JINJA_MARK = re.compile(r"\{[{%#]")
 # dbt puts a value between quotes as it is, after it has rendered it, and called what looks like
 # a call. Text that would not stay itself gets no test.
 _UNSAFE_VALUE = re.compile(r"['\\\r\n]|\{[{%#]|^\s*(env_var|ref|var|source|doc)\s*\(")
@@ -36,7 +36,7 @@ def suggested_tests(
 ) -> Iterator[Test]:
     """Suggest tests for one column. `others` are the nodes that it might refer to."""
     column = profile.column
-    if not profile.filled or _JINJA_MARK.search(column.name):
+    if not profile.filled or has_jinja(column.name):
         return
     if profile.distinct == profile.filled > 1 and _could_identify(column):
         yield "unique"
@@ -111,7 +111,7 @@ def add_to_yaml(inputs: Inputs, batch: Batch, node: Node, tests: dict[str, list[
         entry = named(values, section, node.fqn[-2] if is_source else node.name)
         entry = named(entry, "tables", node.name) if is_source else entry
         for name, suggested in tests.items():
-            if not _JINJA_MARK.search(name):
+            if not has_jinja(name):
                 _add_tests(entry, name, suggested, dialect)
 
     folder = posixpath.dirname(node.file)

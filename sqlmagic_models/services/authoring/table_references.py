@@ -136,10 +136,10 @@ class TableReferences:
 
     def table(self, relation: Relation, database: str) -> str:
         """Declare the table as a source. The target's `database` is left out of the YAML."""
-        place = relation.without_identifier()
-        neighbour = next((n for n in self._nodes() if _lies_in(n, place)), None)
-        if neighbour:
-            return self._declare(neighbour.fqn[-2], {}, str(relation.identifier), {}, str(relation))
+        place = relation.database, relation.schema, None
+        for node in self._nodes():  # The table joins any source that is in the same schema.
+            if (node.relation.database, node.relation.schema, node.relation.stand_in) == place:
+                return self._declare(node.fqn[-2], {}, str(relation.identifier), {}, str(relation))
         name, settings = str(relation.schema), {}
         if relation.database != database or any(n.fqn[-2] == name for n in self._nodes()):
             name, settings = f"{relation.database}_{name}", {"schema": relation.schema}
@@ -176,12 +176,3 @@ class TableReferences:
 
         self.batch.edit_yaml(yaml_file_for(self.inputs, "sources", source, self.folder), add)
         return f"source({source!r}, {table!r})"
-
-
-def _lies_in(source: Node, place: Relation) -> bool:
-    relation = source.relation
-    return (relation.database, relation.schema, relation.stand_in) == (
-        place.database,
-        place.schema,
-        None,
-    )

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +15,9 @@ from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.services.deps.adding import with_entry
 from sqlmagic_models.services.deps.declarations import Declarations
 from sqlmagic_models.services.deps.fetching_packages import Package, PackageFetcher, blaming
+from sqlmagic_models.services.deps.hub import Hub
 from sqlmagic_models.services.deps.lock import LOCK_FILE, lock_text, locked_packages
-from sqlmagic_models.services.deps.notices import warnings_about
-from sqlmagic_models.services.deps.requirements import LOCAL
+from sqlmagic_models.services.deps.requirements import GIT, HUB, LOCAL, TARBALL, Requirement
 from sqlmagic_models.services.deps.resolver import resolve
 from sqlmagic_models.services.deps.version_ranges import suits_our_dbt
 from sqlmagic_models.templating.helpers import DBT_VERSION
@@ -50,7 +50,8 @@ class Installer:
                 packages = resolve(requirements, fetcher)
                 writes[inside(project.root, LOCK_FILE)] = lock_text(requirements, packages)
             self._refuse_repeated_names([(package.name, package) for package in packages])
-            for warning in warnings_about(requirements, packages, fetcher.hub):
+            needs = [*requirements, *(need for package in packages for need in package.needs)]
+            for warning in dict.fromkeys(w for need in needs for w in _warnings(need, fetcher.hub)):
                 self.warn(warning)
             moves = {}
             if not lock_only:
@@ -93,6 +94,21 @@ class Installer:
             if name in owners:
                 raise SqlmagicError(f"Both {owners[name]} and {package.pin} are named '{name}'.")
             owners[name] = str(package.pin)
+
+
+def _warnings(requirement: Requirement, hub: Hub) -> Iterator[str]:
+    """Warn of a package that is renamed, is unpinned, or has a secret in its URL."""
+    kind, label = requirement.kind, requirement.label
+    if kind == HUB and (current := hub.current_name(label)) != label:
+        yield f"{label} is now called {current}."
+    floats = kind == GIT and requirement.text("revision") in ("", "HEAD", "main", "master")
+    if floats and requirement.fields.get("warn-unpinned") is not False:
+        yield f"{label} is not pinned. Give a tag or a commit as its `revision`."
+    if kind in (GIT, TARBALL) and label != requirement.written[kind]:
+        yield (
+            f"The URL of {label} holds a secret, which {LOCK_FILE} leaves out."
+            " Read it with env_var(), so that dbt can install from that file too."
+        )
 
 
 def _link(folder: Path, link: Path, destination: Path) -> None:

@@ -102,15 +102,11 @@ def ctes_of(inputs: Inputs, name: str) -> Iterator[str]:
             yield from cte_names(JINJA.sub("", code_of(inputs, definition)[0]))
 
 
-def columns_read_by(inputs: Inputs, template: str) -> Iterator[str]:
+def columns_read_by(inputs: Inputs, template: str, seen: set[str] | None = None) -> Iterator[str]:
     """Yield the columns of each model and source that `template` names."""
-    seen: set[str] = set()
+    seen = set() if seen is None else seen
     for name in _REF.findall(template):
         yield from columns_of(inputs, name, seen)
-    yield from _source_columns(inputs, template)
-
-
-def _source_columns(inputs: Inputs, template: str) -> Iterator[str]:
     for source, table in _SOURCE.findall(template):
         for package in package_folders(inputs):
             for entry in source_tables(inputs, package, source).get(table, ()):
@@ -158,9 +154,7 @@ def _selected(inputs: Inputs, template: str, seen: set[str]) -> Iterator[str]:
         yield from (name.strip('"') for name in names if name != "*")
         if "*" not in names:
             return
-    for parent in _REF.findall(template):
-        yield from columns_of(inputs, parent, seen)
-    yield from _source_columns(inputs, template)
+    yield from columns_read_by(inputs, template, seen)
 
 
 def _select_lists(sql: str) -> list[list[str]]:

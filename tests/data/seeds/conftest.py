@@ -2,7 +2,7 @@ import pytest
 
 from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.text_files import decode
-from sqlmagic_models.data.seeds import read_seed
+from sqlmagic_models.data.seeds.seed_reader import read_seed
 
 
 @pytest.fixture(scope="session")

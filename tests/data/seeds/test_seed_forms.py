@@ -116,7 +116,7 @@ def test_a_thousand_columns_and_a_long_value(read):
 def test_imports_stay_light():
     script = """
 import sys
-from sqlmagic_models.data.seeds import read_seed
+from sqlmagic_models.data.seeds.seed_reader import read_seed
 assert "pyarrow" not in sys.modules
 content = "a;b;c;d;e\\n1,5;x;31.01.2024;1e3;2024-1-2\\n;;;;\\n2;;;;"
 assert read_seed(content, "s.csv", delimiter=None, column_types={}).rows.num_rows == 2
