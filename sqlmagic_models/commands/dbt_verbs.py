@@ -129,6 +129,3 @@ VERBS = (
     Verb("docs generate", "docs:generate", [*SELECTION, *_GENERATE, *RUNNING]),
     Verb("docs serve", "docs:serve", [*_SERVE, *NOT_SELECTING]),
 )
-
-# What templates see as `flags.WHICH`. `show` is left out: it also inlines and builds parents.
-WHICH = {verb.name: verb.name.split()[-1] for verb in VERBS if verb.name != "show"}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from sqlmagic_models.commands import VERBS, dbt_verbs, notebook_verbs
+from sqlmagic_models.commands import VERBS, dbt_verbs
 from sqlmagic_models.commands.grammar import (
     HelpWantedError,
     Verb,
@@ -20,7 +20,10 @@ from sqlmagic_models.services.runner import run_task, with_user_errors
 from sqlmagic_models.services.task import Frontend, Task
 from sqlmagic_models.services.workspace import Workspace
 
-_WHICH = dbt_verbs.WHICH | notebook_verbs.WHICH
+# What templates see as `flags.WHICH`. The others stand for `build`, to see the rows that it gives.
+# So does `show`, since it also inlines and builds parents.
+_WHICH = {verb.name: verb.name.split()[-1] for verb in dbt_verbs.VERBS}
+_WHICH |= {"show": "build", "failures": "test", "docs": "compile"}
 _HIDDEN_FROM_TEMPLATES = ("text", "frame")
 _SYNONYMS = {"list": "ls", "source snapshot-freshness": "source freshness"}
 _CELLS = """\

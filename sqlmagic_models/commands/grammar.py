@@ -76,20 +76,18 @@ class Verb:
         """The options that the words give, and no others."""
         if "--help" in words or "-h" in words:
             raise HelpWantedError(self.help(program))
-        command = self._command()
+        command, see_help = self._command(), f"See: {program} --help"
         try:
             parser = command.make_parser(click.Context(command))
             values, extra, order = parser.parse_args(list(self._repeating_flags(words)))
         except click.NoSuchOption as error:
             known = (name for p in self.parameters for name in p.opts if name.startswith("--"))
-            hint = suggest(error.option_name, known) or f"See: {program} --help"
+            hint = suggest(error.option_name, known) or see_help
             raise SqlmagicError(f"There is no option {error.option_name}.", hint=hint) from None
         except click.UsageError as error:
-            raise SqlmagicError(error.format_message(), hint=f"See: {program} --help") from None
+            raise SqlmagicError(error.format_message(), hint=see_help) from None
         if extra:
-            raise SqlmagicError(
-                f"Did not expect '{' '.join(extra)}'.", hint=f"See: {program} --help"
-            )
+            raise SqlmagicError(f"Did not expect '{' '.join(extra)}'.", hint=see_help)
         given = {str(p.name): values.get(p.name) for p in order if p.expose_value}
         return {
             name: unwrapped
@@ -205,15 +203,12 @@ def _unwrapped(value: Any) -> Any:
 
 def _names(value: Any, *, may_be_empty: bool) -> list[Any]:
     """The words for one option, flattened: each may be a list from Python, a column, and so on."""
-    words = [list(_flattened(word)) for word in _as_list(value)]
+    is_several = isinstance(value, Iterable) and not isinstance(value, str)
+    words = [list(_flattened(word)) for word in (value if is_several else [value])]
     # What was meant as a few names would otherwise select the whole project.
     if not may_be_empty and not all(any(str(name).strip() for name in word) for word in words):
         raise SqlmagicError("A selection is empty.", hint="To select everything, leave it out.")
     return [name for word in words for name in word]
-
-
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def _flattened(value: Any, depth: int = 0) -> Iterator[Any]:

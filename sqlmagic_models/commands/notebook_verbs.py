@@ -126,6 +126,3 @@ VERBS = (
         takes_cell=True,
     ),
 )
-
-# What templates see as `flags.WHICH`. The others stand for `build`, to see the rows that it gives.
-WHICH = {"failures": "test", "docs": "compile"}

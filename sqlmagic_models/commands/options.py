@@ -110,6 +110,17 @@ def value(
     return click.Option(names, help=help, envvar=_variables(envvar) or None, **settings)
 
 
+def setting(name: str, *short: str, **settings: Any) -> click.Option:
+    """An option that dbt also reads from a variable: `--log-level` from `DBT_LOG_LEVEL`."""
+    variable = "DBT_" + name.partition("/")[0].removeprefix("--").replace("-", "_").upper()
+    return value(name, *short, envvar=variable, **settings)
+
+
+def switch(name: str, *short: str, default: bool | None = False, help: str) -> click.Option:
+    """A `setting` that is on or off: `--empty` or `--no-empty`."""
+    return setting(f"{name}/--no-{name[2:]}", *short, is_flag=True, default=default, help=help)
+
+
 def argument(name: str, envvar: str | Sequence[str] = (), **settings: Any) -> click.Argument:
     return click.Argument([name], envvar=_variables(envvar) or None, **settings)
 
@@ -145,69 +156,41 @@ def limit_option(default: int = PREVIEW_ROWS) -> click.Option:
     )
 
 
-_PROJECT_DIR = value(
-    "--project-dir", type=Folder(), envvar="DBT_PROJECT_DIR", help="The project's folder."
-)
 # `init` and `use` take only these. The project keeps all but --quiet for its later commands.
 OPENING = (
-    value(
-        "--target", "-t", envvar="DBT_TARGET", metavar="NAME", help="The profile's target to use."
-    ),
-    value("--profile", envvar="DBT_PROFILE", metavar="NAME", help="The profile to use."),
-    value(
-        "--profiles-dir",
-        type=Folder(),
-        envvar="DBT_PROFILES_DIR",
-        help="The folder of profiles.yml.",
-    ),
+    setting("--target", "-t", metavar="NAME", help="The profile's target to use."),
+    setting("--profile", metavar="NAME", help="The profile to use."),
+    setting("--profiles-dir", type=Folder(), help="The folder of profiles.yml."),
     value("--vars", type=YamlMapping(), help="Values for var(), such as '{start: 2024-01-01}'."),
-    flag(
-        "--quiet/--no-quiet",
-        "-q",
-        envvar="DBT_QUIET",
-        help="Show only results, errors and print().",
-    ),
+    switch("--quiet", "-q", help="Show only results, errors and print()."),
 )
 COMMON = (
     *OPENING,
-    _PROJECT_DIR,
-    value("--target-path", envvar="DBT_TARGET_PATH", metavar="FOLDER", help="Where artifacts go."),
+    setting("--project-dir", type=Folder(), help="The project's folder."),
+    setting("--target-path", metavar="FOLDER", help="Where artifacts go."),
     value(
         "--output",
         type=click.Choice(["text", *DATA_FORMATS]),
         default="text",
         help="How the shell prints the result.",
     ),
-    flag("--print/--no-print", default=True, envvar="DBT_PRINT", help="Show what print() says."),
-    value(
+    switch("--print", default=True, help="Show what print() says."),
+    setting(
         "--log-format",
         type=click.Choice(["text", "json", "default", "debug"], case_sensitive=False),
         default="text",
-        envvar="DBT_LOG_FORMAT",
         help="How the shell prints progress.",
     ),
-    flag(
-        "--debug/--no-debug",
-        "-d",
-        envvar="DBT_DEBUG",
-        help="Also show log() lines that lack info=true.",
-    ),
-    value(
+    switch("--debug", "-d", help="Also show log() lines that lack info=true."),
+    setting(
         "--log-level",
         type=click.Choice(["debug", "info", "warn", "error", "none"], case_sensitive=False),
-        envvar="DBT_LOG_LEVEL",
         help="debug is --debug; error and none are --quiet.",
     ),
-    flag(
-        "--use-colors/--no-use-colors",
+    switch("--use-colors", default=True, help="Colour in a terminal."),
+    switch(
+        "--partial-parse",
         default=True,
-        envvar="DBT_USE_COLORS",
-        help="Colour in a terminal.",
-    ),
-    flag(
-        "--partial-parse/--no-partial-parse",
-        default=True,
-        envvar="DBT_PARTIAL_PARSE",
         help="Start from what an earlier process parsed, and keep this parse for the next.",
     ),
     value(
@@ -216,18 +199,10 @@ COMMON = (
         help="Where bytes are billed, the most that a preview's query may process; 0 allows any.",
     ),
     flag("--warn-error", default=None, envvar="DBT_WARN_ERROR", help="Treat warnings as errors."),
-    value(
-        "--warn-error-options",
-        type=WarnErrorOptions(),
-        envvar="DBT_WARN_ERROR_OPTIONS",
-        help="'{error: all}' is --warn-error.",
+    setting(
+        "--warn-error-options", type=WarnErrorOptions(), help="'{error: all}' is --warn-error."
     ),
-    flag(
-        "--write-json/--no-write-json",
-        default=True,
-        envvar="DBT_WRITE_JSON",
-        help="Write manifest.json and run_results.json.",
-    ),
+    switch("--write-json", default=True, help="Write manifest.json and run_results.json."),
     *ignored(
         "version-check send-anonymous-usage-stats populate-cache cache-selected-only"
         " log-cache-events static-parser use-experimental-parser partial-parse-file-diff"
@@ -251,12 +226,7 @@ DEFERRAL = (
         envvar=["DBT_DEFER", "DBT_DEFER_TO_STATE"],
         help="Read unbuilt parents from --state's run.",
     ),
-    value(
-        "--defer-state",
-        envvar="DBT_DEFER_STATE",
-        metavar="FOLDER",
-        help="Defer to this run instead.",
-    ),
+    setting("--defer-state", metavar="FOLDER", help="Defer to this run instead."),
     flag(
         "--favor-state/--no-favor-state",
         envvar=["DBT_FAVOR_STATE", "DBT_FAVOR_STATE_MODE"],
@@ -283,10 +253,9 @@ SELECTION = (
     ),
     value("--exclude", multiple=True, metavar="SELECTOR", help="Nodes to leave out."),
     value("--selector", metavar="NAME", help="A selector from selectors.yml."),
-    value(
+    setting(
         "--indirect-selection",
         type=click.Choice(["eager", "cautious", "buildable", "empty"]),
-        envvar="DBT_INDIRECT_SELECTION",
         help="Which tests come along.",
     ),
     STATE,
@@ -316,13 +285,7 @@ THREADS = value(
 )
 RUNNING = (
     THREADS,
-    flag(
-        "--fail-fast/--no-fail-fast",
-        "-x",
-        default=None,
-        envvar="DBT_FAIL_FAST",
-        help="Stop at the first failure.",
-    ),
+    switch("--fail-fast", "-x", default=None, help="Stop at the first failure."),
     NO_RAISE,
 )
 FULL_REFRESH = flag(
@@ -331,10 +294,9 @@ FULL_REFRESH = flag(
     envvar="DBT_FULL_REFRESH",
     help="Rebuild incremental models and seeds from nothing.",
 )
-EMPTY = flag("--empty/--no-empty", envvar="DBT_EMPTY", help="Read no rows from refs and sources.")
-SAMPLE = value(
+EMPTY = switch("--empty", help="Read no rows from refs and sources.")
+SAMPLE = setting(
     "--sample",
-    envvar="DBT_SAMPLE",
     metavar="SPAN",
     help="Read only this much of parents with an event_time: '3 days' or '{start: X, end: Y}'.",
 )
@@ -345,12 +307,7 @@ STORE_FAILURES = flag(
     help="Keep each test's failing rows in a table.",
 )
 EVENT_TIMES = tuple(
-    value(
-        f"--event-time-{edge}",
-        envvar=f"DBT_EVENT_TIME_{edge.upper()}",
-        metavar="TIME",
-        help=f"Where microbatches {edge}, in UTC.",
-    )
+    setting(f"--event-time-{edge}", metavar="TIME", help=f"Where microbatches {edge}, in UTC.")
     for edge in ("start", "end")
 )
 MAX_ROWS_OPTION = value(
