@@ -21,7 +21,12 @@ from sqlmagic_models.services.authoring.destinations import MACRO
 from sqlmagic_models.services.authoring.semicolons import without_final_semicolons
 from sqlmagic_models.services.authoring.undefined_names import suspect_names
 from sqlmagic_models.services.node_runs import run_nodes
-from sqlmagic_models.services.previews import NotAQueryError, RowsRequest, preview_with_sql
+from sqlmagic_models.services.previews import (
+    NotAQueryError,
+    RowsRequest,
+    accumulates,
+    preview_with_sql,
+)
 from sqlmagic_models.services.selection import own_tests
 from sqlmagic_models.services.task import Task
 
@@ -118,13 +123,10 @@ def _refuse_semicolon(task: Task, request: CellRequest, compiled: Compiled) -> N
 
 def _check_next_run(task: Task, request: CellRequest, node: Node) -> None:
     """A preview shows an incremental model whole, but the next run of a built one adds to it."""
-    if node.materialized != "incremental" or task.options.full_refresh:
-        return
     if node.is_python and "is_incremental" not in node.raw_code:
         return
-    with task.runtime.warehouse.connection() as connection:
-        if not connection.find(node.relation):
-            return
+    if task.options.full_refresh or not accumulates(task, node):
+        return
 
     def check(compiled: Compiled) -> None:
         _refuse_semicolon(task, request, compiled)

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 from sqlmagic_models.core.errors import SqlmagicError, suggest
 from sqlmagic_models.core.nodes import REFERABLE, SOURCE, Node, Ref
-from sqlmagic_models.parsing.packages import root_name
-from sqlmagic_models.parsing.references import resolve
 from sqlmagic_models.services.outcomes import Listing
+from sqlmagic_models.services.selection import node_named
 from sqlmagic_models.services.task import Task
 
 if TYPE_CHECKING:  # That module loads sqlglot, which is slow.
@@ -71,7 +70,7 @@ def _node_and_column(task: Task, text: str) -> tuple[Node, str]:
         if found := named.get(".".join(parts[:length])):
             return found, ".".join(parts[length:])
     try:
-        found = resolve(task.inputs, root_name(task.inputs), Ref(parts[0]))
+        found = node_named(task, Ref(parts[0]))
     except SqlmagicError as error:
         raise error.changed(hint=error.hint or suggest(text, named)) from None
     return task.dag.nodes.get(found.unique_id, found), ".".join(parts[1:])

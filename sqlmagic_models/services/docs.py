@@ -23,7 +23,7 @@ from sqlmagic_models.parsing.properties import entries_named, rendered_entry
 from sqlmagic_models.services.compile_nodes import COMPILED_KINDS, compiled_sql
 from sqlmagic_models.services.node_runs import run_nodes
 from sqlmagic_models.services.outcomes import BuiltColumns, Outcome, Page, Served
-from sqlmagic_models.services.selection import Selection, node_with_id, selected
+from sqlmagic_models.services.selection import NameRequest, Selection, node_with_id, selected
 from sqlmagic_models.services.task import Task
 from sqlmagic_models.state.last_results import LastResults
 from sqlmagic_models.templating.macro import Macro
@@ -44,11 +44,6 @@ class ServeRequest:
     port: int | None = None
     browser: bool = True
     stop: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class PageRequest:
-    name: str
 
 
 def generate(task: Task, request: GenerateRequest) -> Outcome:
@@ -126,7 +121,7 @@ def serve(task: Task, request: ServeRequest) -> Outcome:
     return Outcome()
 
 
-def page(task: Task, request: PageRequest) -> Page:
+def page(task: Task, request: NameRequest) -> Page:
     """Show the docs page of a model, seed, snapshot, source, exposure or macro."""
     name = request.name
     named = {

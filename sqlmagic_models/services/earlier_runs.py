@@ -1,6 +1,5 @@
 """The options of an earlier run: how they are recorded, and how a later command takes them up."""
 
-import contextlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -120,7 +119,7 @@ def note_tested(task: Task, results: Sequence[NodeResult]) -> None:
     run = TestedRun(invocation.id, sorted(names), _recorded_options(task), selected)
     # In memory the vars stay as they were given, also those that no file could hold.
     task.workspace.tested.append(run._replace(options={**run.options, "vars": invocation.vars}))
-    with contextlib.suppress(OSError, SqlmagicError):
+    with suppress(OSError, SqlmagicError):
         TestedRuns(task.workspace.root).add(run)
 
 

@@ -29,25 +29,19 @@ from sqlmagic_models.services.file_changes import (
     say_changes,
 )
 from sqlmagic_models.services.outcomes import Listing, Loaded, Outcome
+from sqlmagic_models.services.selection import NameRequest
 from sqlmagic_models.services.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)
-class LoadRequest:
-    name: str
+class LoadRequest(NameRequest):
     # The start of a hash from the file's history.
     version: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class UndoRequest:
-    name: str
+class UndoRequest(NameRequest):
     overwrite: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class HistoryRequest:
-    name: str
 
 
 class HistoryRow(NamedTuple):
@@ -147,7 +141,7 @@ def _note_restored_entry(task: Task, batch: Batch, name: str) -> None:
                 batch.note(entry_guard(task, entry), "restored", restored)
 
 
-def history(task: Task, request: HistoryRequest) -> Listing[HistoryRow]:
+def history(task: Task, request: NameRequest) -> Listing[HistoryRow]:
     """List the saved versions of a file, and of its YAML entry, oldest first."""
     root, (kind, path) = task.workspace.root, _file_with_history(task, request.name)
     held: dict[str, tuple[Guard, bytes | None]] = {}

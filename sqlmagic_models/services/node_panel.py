@@ -6,13 +6,12 @@ A node is given by unique id and not by selector, since a folder may have a mode
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from sqlmagic_models.core.nodes import REFERABLE, UNIT_TEST
+from sqlmagic_models.core.nodes import REFERABLE
 from sqlmagic_models.execution.preview import previewing
 from sqlmagic_models.execution.rows import PREVIEW_ROWS, RowLimits, node_rows
 from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.services.column_links import links_of
 from sqlmagic_models.services.earlier_runs import use_options_of_last_test
-from sqlmagic_models.services.insight.failing_rows import compared_rows
 from sqlmagic_models.services.node_runs import run_nodes, runnable
 from sqlmagic_models.services.outcomes import FirstRows, Listing, Report
 from sqlmagic_models.services.previews import reading_node
@@ -46,14 +45,9 @@ def first_rows(task: Task, unique_id: str) -> FirstRows:
 def failing_rows(task: Task, unique_id: str, invocation_id: str) -> FirstRows:
     """The rows that fail a test, under the options of the run with `invocation_id`."""
     use_options_of_last_test(task, unique_id, invocation_id)
-    test, runtime, limits = node_with_id(task, unique_id), task.runtime, RowLimits(_FAILING_ROWS)
+    test, limits = node_with_id(task, unique_id), RowLimits(_FAILING_ROWS)
     found = interruptibly(
-        runtime.warehouse,
-        lambda: (
-            compared_rows(runtime, test, limits)
-            if test.resource_type == UNIT_TEST
-            else rows_of_test(task, test, limits, whole=True)
-        ),
+        task.runtime.warehouse, lambda: rows_of_test(task, test, limits, whole=True)
     )
     return _first(task, found, _FAILING_ROWS)
 

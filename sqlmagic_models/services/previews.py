@@ -70,6 +70,14 @@ def reading_node(task: Task, node: Node) -> Node:
     return query_node(task.inputs, f"select * from {{{{ {call_for(node)} }}}}")
 
 
+def accumulates(task: Task, node: Node) -> bool:
+    """Whether it is an incremental model whose next run adds to a table."""
+    if node.materialized != "incremental":
+        return False
+    with task.runtime.warehouse.connection() as connection:
+        return connection.find(node.relation) is not None
+
+
 def own_vars(task: Task) -> dict[str, Any]:
     """The vars that the command does not get from how the project was opened."""
     standing = task.workspace.defaults.get("vars") or {}

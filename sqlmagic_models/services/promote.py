@@ -23,7 +23,7 @@ from sqlmagic_models.services.file_changes import new_batch, pass_over, say_chan
 from sqlmagic_models.services.insight.diff import ROUNDING
 from sqlmagic_models.services.node_runs import run_nodes
 from sqlmagic_models.services.outcomes import Listing, Outcome, Report
-from sqlmagic_models.services.previews import own_vars, reading_node
+from sqlmagic_models.services.previews import accumulates, own_vars, reading_node
 from sqlmagic_models.services.task import Task
 
 _ALL_ROWS = RowLimits(max_rows=0)
@@ -258,26 +258,19 @@ def _build_and_compare(
         if compares:
             node = nodes[last.name]
             _compare(
-                task, last, node if _accumulates(task, node) else reading_node(task, node), ROUNDING
+                task, last, node if accumulates(task, node) else reading_node(task, node), ROUNDING
             )
     return report
 
 
 def _build(task: Task, keys: list[str]) -> Report:
     nodes = [task.dag.nodes[key] for key in dict.fromkeys(keys)]
-    built = [node for node in nodes if not node.is_ephemeral and not _accumulates(task, node)]
+    # An incremental model that has rows is only previewed: a build would add to them.
+    built = [node for node in nodes if not node.is_ephemeral and not accumulates(task, node)]
     report = run_nodes(task, built) if built else Report([])
     if report.error:
         raise report.error.changed(hint="No file was written.")
     return report
-
-
-def _accumulates(task: Task, node: Node) -> bool:
-    """An incremental model that has rows is only previewed: a build would add to them."""
-    if node.materialized != "incremental":
-        return False
-    with task.runtime.warehouse.connection() as connection:
-        return connection.find(node.relation) is not None
 
 
 def _compare(task: Task, planned: Planned, node: Node, tolerance: float) -> None:

@@ -2,10 +2,11 @@
 
 import functools
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlmagic_models.core.errors import SqlmagicError
-from sqlmagic_models.core.nodes import TEST, UNIT_TEST, Node, Ref
+from sqlmagic_models.core.nodes import TEST, UNIT_TEST, Node, Ref, SourceRef
 from sqlmagic_models.graph.state_comparison import Artifacts, StateComparison
 from sqlmagic_models.parsing.macros import all_macros
 from sqlmagic_models.parsing.manifest import manifest
@@ -31,6 +32,13 @@ class Selection:
     def narrows(self) -> bool:
         """Whether it names part of the project."""
         return bool(self.select or self.selector)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NameRequest:
+    """For a service that takes a name, and not a selector."""
+
+    name: str
 
 
 def selected(task: Task, selection: Selection, kinds: Collection[str]) -> list[Node]:
@@ -76,16 +84,18 @@ def one_node(task: Task, selection: Selection, kinds: Collection[str]) -> Node:
     if not (words := selection.select):
         raise SqlmagicError("Name a model.")
     if len(words) == 1 and words[0].isidentifier():
-        try:  # This is the common case, and needs no parse of the rest of the project.
-            return resolve(task.inputs, root_name(task.inputs), Ref(words[0]))
-        except SqlmagicError:
-            pass
+        with suppress(SqlmagicError):  # This common case needs no parse of the rest of the project.
+            return node_named(task, Ref(words[0]))
     nodes = selected(task, selection, kinds)
     nodes = [node for node in nodes if node.resource_type not in (TEST, UNIT_TEST)] or nodes
     if len(nodes) != 1:
         names = ", ".join(node.label for node in nodes[:6]) or "none"
         raise SqlmagicError(f"Name one node: '{' '.join(words)}' selects {len(nodes)} ({names}).")
     return nodes[0]
+
+
+def node_named(task: Task, reference: Ref | SourceRef) -> Node:
+    return resolve(task.inputs, root_name(task.inputs), reference)
 
 
 def node_with_id(task: Task, unique_id: str) -> Node:

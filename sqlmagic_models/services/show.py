@@ -30,8 +30,7 @@ from sqlmagic_models.execution.rows import (
 )
 from sqlmagic_models.execution.workers import interruptibly
 from sqlmagic_models.parsing.file_nodes import query_node
-from sqlmagic_models.parsing.packages import root_name
-from sqlmagic_models.parsing.references import links, resolve
+from sqlmagic_models.parsing.references import links
 from sqlmagic_models.services.authoring.journal import Journal
 from sqlmagic_models.services.authoring.named_queries import NamedQuery, look_up
 from sqlmagic_models.services.authoring.undefined_names import names_in
@@ -42,7 +41,7 @@ from sqlmagic_models.services.earlier_runs import (
 from sqlmagic_models.services.insight.failing_rows import compared_rows, failing_rows, labelled
 from sqlmagic_models.services.outcomes import Outcome, Plan, Rows
 from sqlmagic_models.services.previews import RowsRequest, own_vars, preview_with_sql, shown
-from sqlmagic_models.services.selection import Selection, one_node, own_tests
+from sqlmagic_models.services.selection import Selection, node_named, one_node, own_tests
 from sqlmagic_models.services.task import Task
 from sqlmagic_models.sql.ctes import up_to_cte
 from sqlmagic_models.state.build_record import Ancestry, BuiltRecord
@@ -165,8 +164,8 @@ def ref(task: Task, request: RefRequest) -> Rows:
     """All rows of a built model, seed or snapshot."""
     package, _, name = request.name.rpartition(".")
     reference = Ref(name, package or None, request.version)
-    use_command_of_last_build(task, [resolve(task.inputs, root_name(task.inputs), reference)])
-    node = resolve(task.inputs, root_name(task.inputs), reference)
+    use_command_of_last_build(task, [node_named(task, reference)])
+    node = node_named(task, reference)
     if node.is_ephemeral:
         return shown(task, request, preview_with_sql(task, request, node)[0])
     outcome = _relation_rows(task, request, node)
@@ -182,8 +181,7 @@ def ref(task: Task, request: RefRequest) -> Rows:
 
 def source(task: Task, request: SourceRequest) -> Rows:
     """All rows of a source's table."""
-    reference = SourceRef(request.source, request.table)
-    return _relation_rows(task, request, resolve(task.inputs, root_name(task.inputs), reference))
+    return _relation_rows(task, request, node_named(task, SourceRef(request.source, request.table)))
 
 
 def _relation_rows(task: Task, request: RowsRequest, node: Node) -> Rows:
@@ -217,6 +215,8 @@ def _read(
 
 
 def rows_of_test(task: Task, test: Node, wanted: RowLimits, whole: bool) -> pa.Table:
+    if test.resource_type == UNIT_TEST:
+        return compared_rows(task.runtime, test, wanted)
     subject = task.dag.nodes.get(test.test.attached_to) if whole and test.test else None
     rows = subject and failing_rows(task.runtime, test, wanted, subject)
     return failing_rows(task.runtime, test, wanted) if rows is None else rows
@@ -230,10 +230,8 @@ def failures(task: Task, request: FailuresRequest) -> Rows:
         use_options_of_last_test(task, one_node(task, request, kinds).label)
     node = one_node(task, request, kinds)
     runtime, dag = task.runtime, task.dag
-    if node.resource_type == UNIT_TEST:
-        return _read(task, request, lambda: compared_rows(runtime, node, request.limits), [])
-    if node.resource_type == TEST:
-        tested = links(task.inputs, node).parents
+    if node.resource_type in (TEST, UNIT_TEST):
+        tested = links(task.inputs, node).parents if node.resource_type == TEST else []
         return _read(
             task, request, lambda: rows_of_test(task, node, request.limits, request.whole), tested
         )

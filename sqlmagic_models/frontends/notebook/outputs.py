@@ -117,11 +117,12 @@ class CardOutput:
             display(value)
         if is_last and (parts or isinstance(outcome, Report | Served)):
             self._screen.pass_over(value)
-        if outcome.error and self._screen.is_watched and _has_failure(run_progress):
+        has_failure = any(result.failed for result in run_progress.results.values())
+        if outcome.error and self._screen.is_watched and has_failure:
             outcome.error = _brief(outcome.error)
         return value
 
-    def _show_outcome(self, run_progress: RunProgress, parts: list[cards.CardSection]) -> None:
+    def _show_outcome(self, run_progress: RunProgress, parts: list[cards.Card]) -> None:
         graph = (
             Graph.of_run(run_progress.manifest, run_progress.nodes)
             if run_progress.manifest
@@ -149,7 +150,7 @@ def _would_go_unseen(outcome: Outcome, value_use: ValueUse) -> bool:
     )
 
 
-def _parts(outcome: Outcome, value: Any) -> Iterator[cards.CardSection]:
+def _parts(outcome: Outcome, value: Any) -> Iterator[cards.Card]:
     match outcome:
         case Rows(table, sql=sql, outdated=outdated):
             yield cards.table_part(Table.of_rows(table, value))
@@ -159,10 +160,6 @@ def _parts(outcome: Outcome, value: Any) -> Iterator[cards.CardSection]:
             yield cards.table_part(Table.of_records(columns, outcome.records))
         case Code(code):
             yield cards.code_part(masked(code))
-
-
-def _has_failure(run_progress: RunProgress) -> bool:
-    return any(result.failed for result in run_progress.results.values())
 
 
 def _brief(error: SqlmagicError) -> SqlmagicError:

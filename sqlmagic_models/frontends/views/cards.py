@@ -51,25 +51,17 @@ class Card:
         return self.text
 
 
-@dataclass(frozen=True)
-class CardSection:
-    """A command's result, such as rows or SQL, which goes below its messages in the card."""
-
-    html: Markup
-    text: str
-    sheets: tuple[str, ...] = ()
-
-
 def command_card(
-    run_progress: RunProgress, parts: Sequence[CardSection] = (), graph: Graph | None = None
+    run_progress: RunProgress, parts: Sequence[Card] = (), graph: Graph | None = None
 ) -> Card:
+    """`parts` are the command's result, such as rows or SQL, which goes below its messages."""
     marks = run_progress.marks()
     texts = [*map(str, latest(run_progress.notes))]
     texts += [runs.run_text(run_progress, marks)] if marks else []
     sheets = [*["run"] * bool(marks), *(sheet for part in parts for sheet in part.sheets)]
     return Card(
         "\n".join(filter(None, [*texts, *(part.text for part in parts)])),
-        *progress(run_progress, marks, *(part.html for part in parts)),
+        *progress(run_progress, marks, *(part.body for part in parts)),
         graph_image(graph, marks) if graph else Markup(),
         tuple(dict.fromkeys(sheets)),
     )
@@ -97,24 +89,24 @@ def graph_card(drawn: Drawn) -> Card:
     )
 
 
-def table_part(table: Table) -> CardSection:
-    return CardSection(table.html(), table.text(), ("table",))
+def table_part(table: Table) -> Card:
+    return Card(table.text(), body=table.html(), sheets=("table",))
 
 
-def code_part(sql: str) -> CardSection:
-    return CardSection(highlighted(sql, "sql"), sql, ("code",))
+def code_part(sql: str) -> Card:
+    return Card(sql, body=highlighted(sql, "sql"), sheets=("code",))
 
 
-def compiled_part(sql: str) -> CardSection:
+def compiled_part(sql: str) -> Card:
     """Long SQL goes without colours: it is folded away, and the cell must be quick."""
     code = highlighted(sql, "sql", _LONGEST_COLOURED)
-    return CardSection(folded("Compiled SQL", code), "", ("code",))
+    return Card("", body=folded("Compiled SQL", code), sheets=("code",))
 
 
-def outdated_part(names: Sequence[str]) -> CardSection:
+def outdated_part(names: Sequence[str]) -> Card:
     more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
     text = (
         f"Now out of date downstream: {', '.join(names[:_NAMES_SHOWN])}{more}."
         " To catch up: %dbt run --changed"
     )
-    return CardSection(html(t'<div class="notes"><p>{glyph(STALE)} {prose(text)}</p></div>'), text)
+    return Card(text, body=html(t'<div class="notes"><p>{glyph(STALE)} {prose(text)}</p></div>'))

@@ -29,10 +29,9 @@ class Sql(Text):
     """A `str` that a notebook shows highlighted."""
 
     def _repr_html_(self) -> str:
-        from sqlmagic_models.frontends.views.cards import Card, code_part
+        from sqlmagic_models.frontends.views.cards import code_part
 
-        part = code_part(masked(self))
-        return Card(part.text, body=part.html, sheets=part.sheets).html()
+        return code_part(masked(self)).html()
 
 
 class ViewRenderer:
