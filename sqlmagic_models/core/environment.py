@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from sqlmagic_models.core.errors import Place, SqlmagicError
 from sqlmagic_models.core.text_files import decode
 
 SECRET_PREFIX = "DBT_ENV_SECRET"
+_MEANT_AS_A_VARIABLE = re.compile(r"\s*(?:export +)?(\w+) *[:=]")
 # A secret stays masked for as long as the process lives, because a notebook can show an output long
 # after the command that read the `.env` file.
 _secrets_from_files: set[str] = set()
@@ -53,10 +55,17 @@ def _secrets_in(variables: Mapping[str, str]) -> list[str]:
 def _read(path: Path) -> dict[str, str]:
     # `dotenv_values` would let the file's own A win in `${A}`. In dbt, the process's A wins.
     from dotenv.main import DotEnv
+    from dotenv.parser import parse_stream
 
     try:
         text = decode(path.read_bytes(), str(path))
     except OSError as error:
         raise SqlmagicError(f"Cannot read this: {error.strerror}.", Place(str(path))) from None
+    # The library only logs a line that it cannot read, and `env_var` would then give its default.
+    for line in parse_stream(io.StringIO(text)):
+        if line.error and (found := _MEANT_AS_A_VARIABLE.match(line.original.string)):
+            place = Place(str(path), line.original.line + found[0].count("\n"))
+            hint = "Write it as NAME=value, and close any quote."
+            raise SqlmagicError(f"The value of {found[1]} cannot be read.", place, hint=hint)
     values = DotEnv(None, io.StringIO(text), override=False).dict()
     return {name: value for name, value in values.items() if value is not None}

@@ -77,10 +77,9 @@ class _RootProjectScope(TargetScope):
 
 @memoised
 def _vars_file(inputs: Inputs) -> dict[str, Any]:
-    written = load_mapping(file_text(inputs, VARS_FILE) or "", VARS_FILE)
-    declared = written.get("vars") or {}
-    # dbt ignores a file without `vars:`, so its vars would silently take their defaults.
-    if not isinstance(declared, dict) or (written and "vars" not in written):
+    """A file with no `vars:` key sets nothing, as in dbt. It may be meant for `--vars`."""
+    declared = load_mapping(file_text(inputs, VARS_FILE) or "", VARS_FILE).get("vars") or {}
+    if not isinstance(declared, dict):
         message = "Expected `vars:`, with entries of the form `name: value` below it."
         raise SqlmagicError(message, place_in_yaml(inputs, VARS_FILE, ("vars",)))
     return declared

@@ -49,7 +49,6 @@ def test_only_the_root_s_settings_read_vars_yml_and_only_the_root_s_file_counts(
     ("in_file", "in_project", "said"),
     [
         ("vars: {n: 7}", {"m": 1}, "Both vars.yml and dbt_project.yml set vars"),
-        ("n: 7", {}, "Expected `vars:`"),
         ("vars: [n]", {}, "Expected `vars:`"),
     ],
 )
@@ -105,6 +104,19 @@ def test_dotenv_sets_options_from_its_own_folder(duck, monkeypatch):
         monkeypatch.setenv("DBT_TARGET", "three")
         assert rendered(project, "{{ target.name }}") == "three"
         assert rendered(project, "{{ target.name }}", target="one") == "one"
+
+
+@pytest.mark.parametrize("line", ["N: swordfish", 'export N="swordfish'])
+def test_a_variable_that_cannot_be_read_is_an_error_without_its_value(duck, line):
+    duck.write({".env": f"source other things\n\n{line}\n"})
+    with pytest.raises(SqlmagicError, match=r"value of N cannot be read(?s:.*)line 3") as raised:
+        duck.project.parse()
+    assert "swordfish" not in str(raised.value)
+
+
+def test_a_vars_yml_that_is_meant_for_the_option_sets_nothing(duck):
+    duck.write({"vars.yml": "n: 7"})
+    assert rendered(duck.project, "{{ var('n', 1) }}") == "1"
 
 
 def test_dotenv_cannot_send_artifacts_out_of_the_project(duck):
