@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -228,6 +228,10 @@ class Connection(ABC):
             raise
         finally:
             self.in_transaction = self.rehearsing = False
+
+    def atomically(self) -> AbstractContextManager[None]:
+        """The transaction that is open, or else a new one."""
+        return nullcontext() if self.in_transaction else self.transaction()
 
     def cancel(self) -> None:
         """Stop the running statement and refuse any more. Called from another thread."""

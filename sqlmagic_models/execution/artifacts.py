@@ -61,27 +61,18 @@ class TargetFolder:
         self._write("manifest.json", contents.json(self._metadata("manifest/v12"), compiled, known))
 
     def write_results(self, results: Sequence[NodeResult], seconds: float) -> None:
-        document = {
-            "metadata": self._metadata("run-results/v6"),
-            "results": list(map(result_dict, results)),
-            "elapsed_time": seconds,
-            "args": dict(self._invocation.arguments),
-        }
-        self._write(RUN_RESULTS, to_json(document))
+        listed, args = list(map(result_dict, results)), dict(self._invocation.arguments)
+        self._report(RUN_RESULTS, "run-results/v6", results=listed, elapsed_time=seconds, args=args)
 
     def write_freshness(self, results: Sequence[NodeResult], seconds: float) -> None:
-        document = {
-            "metadata": self._metadata("sources/v3"),
-            "results": [_freshness_dict(r) for r in results if r.node.resource_type == SOURCE],
-            "elapsed_time": seconds,
-        }
-        self._write("sources.json", to_json(document))
+        listed = [_freshness_dict(r) for r in results if r.node.resource_type == SOURCE]
+        self._report("sources.json", "sources/v3", results=listed, elapsed_time=seconds)
 
     def write_catalog(self, catalog: Mapping[str, Any]) -> None:
-        self._write(
-            "catalog.json",
-            to_json({"metadata": self._metadata("catalog/v1"), **catalog, "errors": None}),
-        )
+        self._report("catalog.json", "catalog/v1", **catalog, errors=None)
+
+    def _report(self, name: str, schema: str, **fields: Any) -> None:
+        self._write(name, to_json({"metadata": self._metadata(schema), **fields}))
 
     def _metadata(self, schema: str) -> dict[str, Any]:
         return {

@@ -1,7 +1,6 @@
 """Runs one data test and judges it."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from typing import Any
 
 from sqlmagic_models.compilation.compiler import Compiled
@@ -92,12 +91,11 @@ def _store(compiled: Compiled, query: str) -> str:
     if kind not in (TABLE, VIEW):
         raise SqlmagicError(f"store_failures_as is table, view or ephemeral, not '{kind}'.")
     check_name(connection, node)
-    transaction = nullcontext() if connection.in_transaction else connection.transaction()
-    with connection.lock(node.relation), transaction:
+    with connection.lock(node.relation), connection.atomically():
         build = new_build(compiled, compiled.scope.existing)
         if kind == VIEW:
             build.define(VIEW, "get_create_view_as_sql", query)
         else:
             with build.replacing(TABLE) as relation:
-                build.run_macro("get_create_table_as_sql", False, relation, query)
+                build.create_table(relation, query)
     return f"select * from {node.relation}"

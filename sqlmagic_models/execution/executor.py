@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 
 from sqlmagic_models.adapters.errors import NotInTransactionError
 from sqlmagic_models.adapters.warehouse import Connection
@@ -67,8 +67,7 @@ def _run_built_in(build: Build, kind: str) -> BuildResult:
             scope.say(f"{node.name} has the config `{name}`, which has no effect here.", "warn")
     _run_hooks(scope, "pre", inside=False)
     # A project's materialization that wraps this one may have begun the transaction.
-    transaction = nullcontext() if connection.in_transaction else connection.transaction()
-    with build.afterwards, transaction, _keeping_rows(build):
+    with build.afterwards, connection.atomically(), _keeping_rows(build):
         _run_hooks(scope, "pre", inside=True)
         # A pre-hook may have dropped the relation.
         has_hooks = node.config["pre-hook"]

@@ -7,7 +7,7 @@ from sqlmagic_models.compilation.compiler import Compiled
 from sqlmagic_models.compilation.runtime import Connect, Runtime
 from sqlmagic_models.core.nodes import SEED, Node
 from sqlmagic_models.core.relations import TABLE, Relation, scratch_name
-from sqlmagic_models.execution.materializations.seed import seed_to_load
+from sqlmagic_models.execution.materializations.seed import seed_definitions, seed_to_load
 from sqlmagic_models.sql.sql_text import enclosed
 
 
@@ -34,10 +34,8 @@ def stand_in(compiled: Compiled) -> Relation:
         table = temporary_table(connection, compiled.query)
         return _as_contracted(connection, table, node)
     table, seed = _new_table(connection), seed_to_load(compiled.scope)
-    quote = connection.dialect.quote
-    names = seed.names if node.config["quote_columns"] is False else map(quote, seed.names)
-    columns = (f"{name} {kind}" for name, kind in zip(names, seed.types, strict=True))
-    connection.execute(f"create temporary table {table} ({', '.join(columns)})")
+    columns = seed_definitions(connection, node, seed)
+    connection.execute(f"create temporary table {table} ({columns})")
     connection.load(table, seed.rows)
     return table
 

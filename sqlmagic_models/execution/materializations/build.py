@@ -73,6 +73,9 @@ class Build:
     def run_macro(self, name: str, *arguments: Any) -> Response:
         return self.run(str(self.scope.call(name, *arguments)))
 
+    def create_table(self, table: Relation, query: str, *, temporary: bool = False) -> int | None:
+        return self.run_macro("get_create_table_as_sql", temporary, table, query).rows_affected
+
     def batch_columns(self, batch: Relation) -> list[Column]:
         """Nothing alters a batch, so the warehouse is asked once."""
         if batch not in self._batch_columns:
@@ -143,7 +146,7 @@ class Build:
     def _stage(self, query: str) -> Relation:
         """Create a temporary table, which is dropped with the node's session at the latest."""
         table = Relation(identifier=scratch_name(), type=TABLE)
-        self.run_macro("get_create_table_as_sql", True, table, query)
+        self.create_table(table, query, temporary=True)
         self.connection.analyze(table)
         return table
 

@@ -1,8 +1,9 @@
 """Incremental models: a batch of new rows goes into the table by a strategy."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 from jinja2.utils import missing
 
@@ -153,7 +154,7 @@ def write(
     return build.run_macro(_macro(strategy), arguments).rows_affected
 
 
-def batches(build: Build, continues: bool) -> Iterator[Microbatch]:
+def _batches(build: Build, continues: bool) -> Iterator[Microbatch]:
     runtime, within = build.scope.runtime, build.dialect.within
     for window in batch_windows(build.config, runtime, continues):
         compile_options = CompileOptions(window=window, whole=not continues)
@@ -200,30 +201,28 @@ def refuse_second_copies(build: Build, table: Relation, span: str, batch: Relati
         )
 
 
-def batches_outcome(counts: Sequence[int | None]) -> BuildResult:
-    message = f"{len(counts)} batch{'es' * (len(counts) != 1)}"
-    return BuildResult(message, sum(filter(None, counts)))
+def write_batches(
+    build: Build, continues: bool, write_batch: Callable[[Relation, Microbatch, bool], int | None]
+) -> BuildResult:
+    """Oldest first, call `write_batch` with the table, a batch, and whether the table exists."""
+    counts: list[int | None] = []
+    whole = nullcontext(build.node.relation) if continues else build.replacing(TABLE, in_steps=True)
+    with whole as table:
+        for batch in _batches(build, continues):
+            with batch.compiled.blamed():
+                counts.append(write_batch(table, batch, continues or bool(counts)))
+    return BuildResult(f"{len(counts)} batch{'es' * (len(counts) != 1)}", sum(filter(None, counts)))
 
 
 def _microbatch(build: Build) -> BuildResult:
     """All batches share the transaction, so a failure cannot leave a gap in time."""
-    continues, counts = build.scope.builds_incrementally(), list[int | None]()
-    with _destination(build, continues) as table:
-        for batch in batches(build, continues):
-            with batch.compiled.blamed():
-                counts.append(_apply_window(build, table, batch, continues or bool(counts)))
-    return batches_outcome(counts)
-
-
-@contextmanager
-def _destination(build: Build, continues: bool) -> Iterator[Relation]:
+    continues = build.scope.builds_incrementally()
+    outcome = write_batches(build, continues, partial(_apply_window, build))
     if continues:
-        yield build.node.relation
         contracts.check_references(build)
     else:
-        with build.replacing(TABLE) as staged:
-            yield staged
         contracts.add_constraints(build)
+    return outcome
 
 
 def _apply_window(build: Build, table: Relation, batch: Microbatch, exists: bool) -> int | None:

@@ -52,14 +52,13 @@ def seed_to_load(scope: RunScope) -> Seed:
 
 def materialize(build: Build) -> BuildResult:
     seed, connection = seed_to_load(build.scope), build.connection
-    columns = _named_types(connection, build.node, seed)
     if _has_same_columns(build, seed):  # the table keeps its grants, indexes and views
         build.before_deleting(build.node.relation)
         build.run(f"delete from {build.node.relation}")
         connection.load(build.node.relation, seed.rows)
     else:
         with build.replacing(TABLE) as table:
-            build.run(f"create table {table} ({', '.join(f'{n} {kind}' for n, kind in columns)})")
+            build.run(f"create table {table} ({seed_definitions(connection, build.node, seed)})")
             connection.load(table, seed.rows)
     return BuildResult("seed", seed.rows.num_rows)
 
@@ -71,6 +70,10 @@ def seed_columns(connection: Connection, node: Node, seed: Seed) -> Sequence[Col
         for name, kind in _named_types(connection, node, seed)
     )
     return connection.describe(f"select {', '.join(nulls)}")
+
+
+def seed_definitions(connection: Connection, node: Node, seed: Seed) -> str:
+    return ", ".join(f"{name} {kind}" for name, kind in _named_types(connection, node, seed))
 
 
 def _named_types(connection: Connection, node: Node, seed: Seed) -> list[tuple[str, str]]:

@@ -100,10 +100,7 @@ class _History:
         meta = (f"{value} as {name}" for value, name in zip(values, self.meta, strict=True))
         selected = ", ".join((*(column.quoted for column in self.columns), *meta))
         with self.build.replacing(TABLE) as table:
-            query = f"select {selected} from {self.source}"
-            return self.build.run_macro(
-                "get_create_table_as_sql", False, table, query
-            ).rows_affected
+            return self.build.create_table(table, f"select {selected} from {self.source}")
 
     def extend(self, row_changed: str, updated_at: Column) -> int | None:
         build = self.build

@@ -21,4 +21,4 @@ def table(build: Build) -> BuildResult:
 def create_table(build: Build, relation: Relation, query: str) -> int | None:
     if contracts.is_enforced(build):
         return contracts.create_table(build, relation, query)
-    return build.run_macro("get_create_table_as_sql", False, relation, query).rows_affected
+    return build.create_table(relation, query)

@@ -23,6 +23,7 @@ SQL_MACROS = {
         " (current_timestamp at time zone 'utc')::timestamp "
     ),
     "default__date_trunc(datepart, date)": "date_trunc('{datepart}', {date})",
+    "default__snapshot_string_as_time(timestamp)": "'{timestamp}'::timestamp",
 }
 
 

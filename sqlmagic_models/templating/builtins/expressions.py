@@ -33,6 +33,7 @@ SQL_MACROS = {
         " split_part( {string_text}, {delimiter_text}, {part_number} ) "
     ),
     "default__string_literal(value)": "'{value}'",
+    "default__get_true_sql()": "TRUE",
     "default__except()": " except ",
     "default__intersect()": " intersect ",
     "default__any_value(expression)": "any_value({expression})",

@@ -81,10 +81,6 @@ def get_column_schema_from_query(
     return scope["adapter"].get_column_schema_from_query(select_sql)
 
 
-def default__get_true_sql(scope: Scope) -> str:
-    return "TRUE"
-
-
 def default__alter_relation_add_remove_columns(
     scope: Scope,
     relation: Relation,

@@ -20,10 +20,6 @@ def default__snapshot_hash_arguments(scope: Scope, args: Iterable[str]) -> str:
     return "md5(" + " || '|' || ".join(texts) + ")"
 
 
-def default__snapshot_string_as_time(scope: Scope, timestamp: str) -> str:
-    return f"'{timestamp}'::timestamp"
-
-
 def _required(scope: Scope, name: str) -> Any:
     if not (value := scope["config"].get(name)):
         raise SqlmagicError(f"This snapshot needs the config `{name}`.")

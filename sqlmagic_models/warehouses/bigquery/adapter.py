@@ -1,7 +1,7 @@
 """The methods that dbt's `adapter` has only on BigQuery. Most are a request or two, and no job."""
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from sqlmagic_models.adapters.warehouse import Connection
@@ -10,7 +10,7 @@ from sqlmagic_models.core.errors import SqlmagicError
 from sqlmagic_models.core.relations import TABLE, VIEW, Column, Relation
 from sqlmagic_models.templating.parsing_adapter import ParsingAdapter, answering
 from sqlmagic_models.warehouses.bigquery import layouts
-from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY, BigQueryRelation
+from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY, BigQueryRelation, fields_by_path
 from sqlmagic_models.warehouses.bigquery.layouts import Layout, clustering_columns
 from sqlmagic_models.warehouses.bigquery.partitions import Partitioning
 
@@ -118,7 +118,7 @@ class BigQueryAdapter(_ConfigReader, RuntimeAdapter):
         table = self._resource(relation)
         held = table["schema"]
         schema = copy.deepcopy(held)
-        fields, absent = dict(_by_path(schema["fields"])), []
+        fields, absent = {path.lower(): field for path, field in fields_by_path(schema)}, []
         for name, described in columns.items():
             if (field := fields.get(name.replace("`", "").lower())) is None:
                 absent.append(name)
@@ -159,9 +159,3 @@ class BigQueryAdapter(_ConfigReader, RuntimeAdapter):
         with self._connection.lock(dataset):
             self._connection.give_access(dataset, entry)
         return ""
-
-
-def _by_path(fields: Iterable[dict[str, Any]], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for field in fields:
-        yield (path := prefix + field["name"].lower()), field
-        yield from _by_path(field.get("fields") or (), f"{path}.")

@@ -20,7 +20,7 @@ from google.auth.transport.requests import AuthorizedSession, Request
 from sqlmagic_models.core.errors import SqlmagicError, UnreachableError, WarehouseError
 from sqlmagic_models.core.target import Target
 from sqlmagic_models.warehouses.bigquery.credentials import credentials_for, how_to_sign_in
-from sqlmagic_models.warehouses.bigquery.failures import STALE, ServiceError
+from sqlmagic_models.warehouses.bigquery.failures import STALE, ServiceError, tolerating
 
 Resource = dict[str, Any]
 
@@ -72,7 +72,7 @@ class Api:
         """Send a request with a short time-out. Return whether the target's dataset exists."""
         self.home_location = None
         try:
-            dataset = self._once(self._sender("GET", self.home_path, None, None, GREETING_SECONDS))
+            dataset = self.try_once("GET", self.home_path, {})
         except ServiceError:  # BigQuery did answer, and `home` asks again if it matters
             return False
         self.home_location = dataset.get("location")
@@ -93,18 +93,15 @@ class Api:
         body: Resource | None = None,
     ) -> Resource:
         """Send a request. It may be retried, so it must be safe to repeat."""
-        return self._retrying(self._sender(method, path, params, body, self._patience), stop)
+        return self._retrying(lambda: self._send(method, path, params, body, self._patience), stop)
 
     def try_once(self, method: str, path: str, params: Mapping[str, Any]) -> Resource:
-        return self._once(self._sender(method, path, params, None, GREETING_SECONDS))
+        return self._once(lambda: self._send(method, path, params, None, GREETING_SECONDS))
 
     def get(self, path: str, stop: threading.Event) -> Resource | None:
-        try:
+        with tolerating("notFound"):
             return self.request("GET", path, stop)
-        except ServiceError as error:
-            if error.reason != "notFound":
-                raise
-            return None
+        return None
 
     def listing(self, path: str, key: str, stop: threading.Event) -> Iterator[Resource]:
         params: dict[str, Any] = {"maxResults": _LISTING_SIZE}
@@ -144,29 +141,26 @@ class Api:
 
         return self._retrying(send, stop)
 
-    def _sender(
+    def _send(
         self,
         method: str,
         path: str,
         params: Mapping[str, Any] | None,
         body: Resource | None,
         seconds: float,
-    ) -> Callable[[], Resource]:
-        def send() -> Resource:
-            answer = self._session.request(
-                method,
-                f"{self._endpoint}/bigquery/v2{path}",
-                # With this header, BigQuery refuses to change what has changed since it was read.
-                headers={"If-Match": body["etag"]} if body and "etag" in body else None,
-                timeout=(CONNECT_SECONDS, seconds),
-                params={"prettyPrint": "false", **(params or {})},
-                json=body,
-            )
-            if not 200 <= answer.status_code < 300:
-                raise from_http_response(answer)
-            return dict(answer.json()) if answer.content else {}
-
-        return send
+    ) -> Resource:
+        answer = self._session.request(
+            method,
+            f"{self._endpoint}/bigquery/v2{path}",
+            # With this header, BigQuery refuses to change what has changed since it was read.
+            headers={"If-Match": body["etag"]} if body and "etag" in body else None,
+            timeout=(CONNECT_SECONDS, seconds),
+            params={"prettyPrint": "false", **(params or {})},
+            json=body,
+        )
+        if not 200 <= answer.status_code < 300:
+            raise from_http_response(answer)
+        return dict(answer.json()) if answer.content else {}
 
     def _retrying(self, send: Callable[[], Resource], stop: threading.Event) -> Resource:
         for pause in PAUSES:

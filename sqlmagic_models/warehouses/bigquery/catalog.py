@@ -1,15 +1,18 @@
 """Tables and datasets through the REST API, which is free and quicker than a job."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any
 
 from sqlmagic_models.core.relations import MATERIALIZED_VIEW, TABLE, VIEW, Relation
 from sqlmagic_models.warehouses.bigquery.api import Api, Resource, path_of
-from sqlmagic_models.warehouses.bigquery.dialect import BigQueryColumn, BigQueryRelation
-from sqlmagic_models.warehouses.bigquery.failures import ServiceError
+from sqlmagic_models.warehouses.bigquery.dialect import (
+    BigQueryColumn,
+    BigQueryRelation,
+    fields_by_path,
+)
+from sqlmagic_models.warehouses.bigquery.failures import ServiceError, tolerating
 
 _KINDS = {"VIEW": VIEW, "MATERIALIZED_VIEW": MATERIALIZED_VIEW, "EXTERNAL": "external"}
 _LOOKUPS_AT_ONCE = 16
@@ -19,15 +22,6 @@ def fields_in(resource: Mapping[str, Any]) -> list[BigQueryColumn]:
     """Return the columns of a table, of a page of results or of a query's statistics."""
     described = (resource.get("schema") or {}).get("fields", ())
     return [BigQueryColumn.from_field(field) for field in described]
-
-
-@contextmanager
-def tolerating(reason: str) -> Iterator[None]:
-    try:
-        yield
-    except ServiceError as error:
-        if error.reason != reason:
-            raise
 
 
 class Catalog:
@@ -111,16 +105,11 @@ class Catalog:
         """The rows of `Connection.catalog`. A field of a struct is a column too."""
         with ThreadPoolExecutor(_LOOKUPS_AT_ONCE) as pool:
             found = [table for table in pool.map(self.find, tables) if table]
-        return [
-            (table.identifier, table.keyword, resource.get("description"), None, name, index, *rest)
-            for table in found
-            for resource in [table.resource or {}]
-            for index, (name, *rest) in enumerate(_nested(resource.get("schema") or {}), 1)
-        ]
-
-
-def _nested(parent: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str, str | None]]:
-    for field in parent.get("fields", ()):
-        path = prefix + field["name"]
-        yield path, BigQueryColumn.from_field(field).data_type, field.get("description")
-        yield from _nested(field, f"{path}.")
+        rows = []
+        for table in found:
+            resource = table.resource or {}
+            about = table.identifier, table.keyword, resource.get("description"), None
+            for index, (path, field) in enumerate(fields_by_path(resource.get("schema") or {}), 1):
+                kind = BigQueryColumn.from_field(field).data_type
+                rows.append((*about, path, index, kind, field.get("description")))
+        return rows

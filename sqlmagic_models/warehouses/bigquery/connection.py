@@ -26,9 +26,9 @@ from sqlmagic_models.templating.budget import check_rows
 from sqlmagic_models.warehouses.bigquery import decoding, encoding, reading
 from sqlmagic_models.warehouses.bigquery.adapter import resource_of
 from sqlmagic_models.warehouses.bigquery.api import Api, Resource
-from sqlmagic_models.warehouses.bigquery.catalog import Catalog, fields_in, tolerating
+from sqlmagic_models.warehouses.bigquery.catalog import Catalog, fields_in
 from sqlmagic_models.warehouses.bigquery.dialect import BIGQUERY, BigQueryColumn, BigQueryRelation
-from sqlmagic_models.warehouses.bigquery.failures import STALE
+from sqlmagic_models.warehouses.bigquery.failures import STALE, tolerating
 from sqlmagic_models.warehouses.bigquery.jobs import DEFAULT_RETRIES, EXACT_TIMESTAMPS, Job, Jobs
 from sqlmagic_models.warehouses.bigquery.labels import job_labels
 from sqlmagic_models.warehouses.bigquery.layouts import is_iceberg
@@ -262,13 +262,7 @@ class BigQueryConnection(Connection):
         columns = [c for c in self.columns(relation) if isinstance(c, BigQueryColumn)]
         if not columns:
             raise WarehouseError(f"There is no table {relation} to load rows into.")
-        self._load(relation, columns, rows, "WRITE_APPEND")
-
-    def load_table(
-        self, relation: Relation, columns: Sequence[BigQueryColumn], rows: pa.Table
-    ) -> None:
-        """Create or replace the table, in one job."""
-        self._load(relation, columns, rows, "WRITE_TRUNCATE")
+        self.load_table(relation, columns, rows, append=True)
 
     @contextmanager
     def expose(self, name: str, rows: pa.Table) -> Iterator[None]:
@@ -276,27 +270,26 @@ class BigQueryConnection(Connection):
         table, fields = BigQueryRelation(identifier=name), encoding.fields_for(rows)
         columns = ", ".join(f"{field.quoted} {field.data_type}" for field in fields)
         self._queries.run(f"create or replace temp table {table} ({columns})", StatementOptions())
-        self._load(table, fields, rows, "WRITE_APPEND")
+        self.load_table(table, fields, rows, append=True)
         yield
 
-    def _load(
-        self, table: Relation, fields: Sequence[BigQueryColumn], rows: pa.Table, disposition: str
+    def load_table(
+        self, table: Relation, fields: Sequence[BigQueryColumn], rows: pa.Table, *, append: bool
     ) -> None:
+        """Add the rows to the table, or else create or replace it, in one job."""
         self._refuse_if_cancelled()
         load: Resource = {
             "destinationTable": self._catalog.reference(table),
             "schema": {"fields": [field.to_field() for field in fields]},
             "sourceFormat": "NEWLINE_DELIMITED_JSON",
-            "writeDisposition": disposition,
-        }
-        if disposition == "WRITE_TRUNCATE":
-            load |= self._encryption
+            "writeDisposition": "WRITE_APPEND" if append else "WRITE_TRUNCATE",
+        } | ({} if append else self._encryption)
         if table.schema:
             self._refuse_in_rehearsal("load")
         else:
             load["destinationTable"] |= {"projectId": self._api.project, "datasetId": "_SESSION"}
             load |= self._queries.in_session
-        if rows.num_rows or disposition != "WRITE_APPEND":
+        if rows.num_rows or not append:
             configuration = {"load": load, "labels": job_labels(self.options.labels)}
             self._jobs.run(configuration, encoding.json_lines(fields, rows))
 

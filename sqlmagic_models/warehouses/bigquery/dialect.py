@@ -217,6 +217,13 @@ class BigQueryColumn(Column):
         return f"cast({value} as {self.dtype})"
 
 
+def fields_by_path(parent: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each field of a schema in the REST API, followed by the fields within it."""
+    for each in parent.get("fields") or ():
+        yield (path := prefix + each["name"]), each
+        yield from fields_by_path(each, f"{path}.")
+
+
 def _unsized(data_type: str) -> str:
     return _SIZED.sub(lambda sized: sized[1], data_type)
 
@@ -239,11 +246,8 @@ class GoogleSQL(Dialect):
     instant = "timestamp"
     row_id = "generate_uuid()"  # numbering would put all rows on one machine
 
-    def quote(self, name: str) -> str:
-        return quote(name)
-
-    def literal(self, text: str) -> str:
-        return literal(text)
+    quote = staticmethod(quote)
+    literal = staticmethod(literal)
 
     def unquoted(self, word: str) -> str:
         return re.sub(r"\\(.)", r"\1", word[1:-1]) if word.startswith("`") else word

@@ -27,6 +27,19 @@ SQL_MACROS = {
     "bigquery__date_trunc(datepart, date)": (
         "timestamp_trunc(cast({date} as timestamp), {datepart})"
     ),
+    "bigquery__dateadd(datepart, interval, from_date_or_timestamp)": (
+        " datetime_add(cast({from_date_or_timestamp} as datetime),"
+        " interval ({interval}) {datepart}) "
+    ),
+    "bigquery__datediff(first_date, second_date, datepart)": (
+        " datetime_diff(cast({second_date} as datetime),"
+        " cast({first_date} as datetime), {datepart}) "
+    ),
+    "bigquery__generate_series(upper_bound)": (
+        " select generated_number from unnest(generate_array(1, {upper_bound}))"
+        " as generated_number "
+    ),
+    "bigquery__string_literal(value)": "'''{value}'''",  # The value may hold line ends.
 }
 
 
@@ -41,11 +54,6 @@ def bigquery__split_part(
 
 def bigquery__escape_single_quotes(scope: Scope, expression: str) -> str:
     return str(expression).replace("'", "\\'")
-
-
-def bigquery__string_literal(scope: Scope, value: str) -> str:
-    """The value may hold line ends."""
-    return f"'''{value}'''"
 
 
 def bigquery__listagg(
@@ -66,13 +74,6 @@ def bigquery__array_construct(
     return f" [ {items} ] " if items else f" ARRAY<{BIGQUERY.Column.translate_type(data_type)}>[] "
 
 
-def bigquery__generate_series(scope: Scope, upper_bound: int) -> str:
-    return (
-        f" select generated_number from unnest(generate_array(1, {upper_bound}))"
-        " as generated_number "
-    )
-
-
 def bigquery__snapshot_get_time(scope: Scope) -> str:
     return str(scope.call("current_timestamp"))
 
@@ -84,18 +85,6 @@ def bigquery__snapshot_string_as_time(scope: Scope, timestamp: str) -> str:
 def bigquery__snapshot_hash_arguments(scope: Scope, args: Iterable[str]) -> str:
     texts = (f"coalesce(cast({argument} as string), '')" for argument in args)
     return "to_hex(md5(concat(" + ", '|', ".join(texts) + ")))"
-
-
-def bigquery__dateadd(
-    scope: Scope, datepart: str, interval: object, from_date_or_timestamp: str
-) -> str:
-    moment = f"cast({from_date_or_timestamp} as datetime)"
-    return f" datetime_add({moment}, interval ({interval}) {datepart}) "
-
-
-def bigquery__datediff(scope: Scope, first_date: str, second_date: str, datepart: str) -> str:
-    first, second = (f"cast({date} as datetime)" for date in (first_date, second_date))
-    return f" datetime_diff({second}, {first}, {datepart}) "
 
 
 def bigquery__date_spine(scope: Scope, datepart: str, start_date: str, end_date: str) -> str:

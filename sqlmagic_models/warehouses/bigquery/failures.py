@@ -1,7 +1,8 @@
 """What BigQuery's errors mean: whether to try again, and what to tell the user."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from sqlmagic_models.adapters.errors import MissingRelationError, TooComplexError
@@ -54,6 +55,15 @@ class ServiceError(WarehouseError):
     @property
     def may_pass(self) -> bool:
         return self.reason in _PASSING
+
+
+@contextmanager
+def tolerating(reason: str) -> Iterator[None]:
+    try:
+        yield
+    except ServiceError as error:
+        if error.reason != reason:
+            raise
 
 
 class _MissingRelationError(ServiceError, MissingRelationError): ...

@@ -15,8 +15,7 @@ from sqlmagic_models.core.errors import SqlmagicError, UnreachableError, Warehou
 from sqlmagic_models.core.relations import scratch_name
 from sqlmagic_models.core.wording import counted
 from sqlmagic_models.warehouses.bigquery.api import Api, Resource, path_of
-from sqlmagic_models.warehouses.bigquery.catalog import tolerating
-from sqlmagic_models.warehouses.bigquery.failures import RATE_LIMITS, ServiceError
+from sqlmagic_models.warehouses.bigquery.failures import RATE_LIMITS, ServiceError, tolerating
 from sqlmagic_models.warehouses.bigquery.scripts import is_all_or_nothing
 
 # Timestamps as whole microseconds; the default is a float, which rounds.

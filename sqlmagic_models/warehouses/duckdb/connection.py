@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -131,7 +131,7 @@ class DuckDBConnection(Connection):
         [(ddl,)] = self.execute(catalog.table_ddl(table)).rows
         before = self.columns(table)
         copy = table.replace_path(identifier=scratch_name())
-        with nullcontext() if self.in_transaction else self.transaction():
+        with self.atomically():
             self.execute(f"create table {copy} {catalog.body_of(ddl)}")
             self.execute(f"insert into {copy} from {table}")
             super().alter(copy, changes, rebuilt_later)

@@ -4,15 +4,14 @@ from sqlmagic_models.core.relations import Relation
 from sqlmagic_models.templating.builtins import ddl
 from sqlmagic_models.templating.scope import Scope
 
-
-def postgres__any_value(scope: Scope, expression: str) -> str:
-    return f"min({expression})"
-
-
-def default__generate_series(scope: Scope, upper_bound: int) -> str:
-    """dbt's column is a float on Postgres."""
-    series = f"generate_series(1, {upper_bound})"
-    return f" select generate_series::float8 as generated_number from {series} "
+SQL_MACROS = {
+    "postgres__any_value(expression)": "min({expression})",
+    # dbt's column is a float on Postgres.
+    "default__generate_series(upper_bound)": (
+        " select generate_series::float8 as generated_number"
+        " from generate_series(1, {upper_bound}) "
+    ),
+}
 
 
 def default__create_table_as(

@@ -151,7 +151,7 @@ class BigQueryBuild(Build):
         final = replace(self.node.relation, type=TABLE)
         table = self.scope.call("make_intermediate_relation", final, suffix)
         try:
-            self.run_macro("get_create_table_as_sql", True, table, query)
+            self.create_table(table, query, temporary=True)
             yield table
         finally:
             self._discard(table)
@@ -196,7 +196,7 @@ class BigQueryBuild(Build):
         if rewritten:
             casts = (f"{BIGQUERY.cast(c.quoted, to.data_type)} as {c.quoted}" for c, to in retyped)
             query = f"select * replace ({', '.join(casts)}) from {self.all_of(table)}"
-            self.run_macro("get_create_table_as_sql", False, table, query)
+            self.create_table(table, query)
         elif retyped:
             changes = (f"alter column {c.quoted} set data type {to.data_type}" for c, to in retyped)
             self.run(f"alter table {table} {', '.join(changes)}")
@@ -228,10 +228,7 @@ class BigQueryBuild(Build):
         )
         return [partitioning.everything(alias)] if partitioning and is_required else []
 
-    def reconciled(
-        self, table: Relation, held: Column, batch: Relation, offered: Column, mode: str
-    ) -> Column:
-        return shapes.reconciled(self, table, held, batch, offered, mode)
+    reconciled = shapes.reconciled
 
     def fitted(self, batch: Relation, offered: Sequence[Column], to: Sequence[Column]) -> Relation:
         wanted = {column.name.lower(): column for column in to}

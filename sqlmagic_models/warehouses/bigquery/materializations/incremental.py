@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlmagic_models.core.errors import SqlmagicError
-from sqlmagic_models.core.relations import TABLE, Column, Relation
+from sqlmagic_models.core.relations import Column, Relation
 from sqlmagic_models.execution.materializations import incremental
 from sqlmagic_models.execution.materializations.build import BuildResult
 from sqlmagic_models.parsing.configs import as_list
@@ -190,25 +190,21 @@ def _microbatch(build: BigQueryBuild) -> BuildResult:
             f" the rows of one {build.config['batch_size']} cannot be replaced.",
             hint="Make `batch_size` the same as the partitions' granularity.",
         )
-    continues, counts = build.scope.builds_incrementally(), list[int | None]()
-    whole = nullcontext(build.node.relation) if continues else build.replacing(TABLE, in_steps=True)
-    with whole as table:
-        for each in incremental.batches(build, continues):
-            query = each.rows(each.span)
-            with each.compiled.blamed():
-                # This is its own job, since BigQuery may run `error()` before the model's filters.
-                unfiltered = BIGQUERY.subquery(each.compiled.query)
-                incremental.refuse_lost_rows(build, unfiltered, each.lost)
-                if continues or counts:
-                    with _batch(build, table, query, staged=False) as batch:
-                        counts.append(_replace_span(build, table, batch, each.span))
-                else:
-                    query = contracts.contracted(build, query)
-                    created = build.run_macro("get_create_table_as_sql", False, table, query)
-                    counts.append(created.rows_affected)
+
+    def write_batch(table: Relation, each: incremental.Microbatch, exists: bool) -> int | None:
+        query = each.rows(each.span)
+        # This is its own job, since BigQuery may run `error()` before the model's filters.
+        incremental.refuse_lost_rows(build, BIGQUERY.subquery(each.compiled.query), each.lost)
+        if not exists:
+            return build.create_table(table, contracts.contracted(build, query))
+        with _batch(build, table, query, staged=False) as batch:
+            return _replace_span(build, table, batch, each.span)
+
+    continues = build.scope.builds_incrementally()
+    outcome = incremental.write_batches(build, continues, write_batch)
     if not continues:
         contracts.add_keys(build)
-    return incremental.batches_outcome(counts)
+    return outcome
 
 
 def _replace_span(build: BigQueryBuild, table: Relation, batch: _Batch, span: str) -> int | None:

@@ -28,17 +28,17 @@ def authorize(build: BigQueryBuild) -> None:
 def table(build: BigQueryBuild, query: str | None = None) -> BuildResult:
     query = contracts.contracted(build, query or build.compiled.query)
     with build.replacing(TABLE) as relation:
-        response = build.run_macro("get_create_table_as_sql", False, relation, query)
+        rows = build.create_table(relation, query)
     contracts.add_keys(build)
-    return BuildResult("table", response.rows_affected)
+    return BuildResult("table", rows)
 
 
 def copy(build: BigQueryBuild) -> BuildResult:
     """Copy the tables that the model refers to into one table, by a free copy job."""
     if not (sources := list(map(build.scope.relation_of, build.node.references))):
         raise SqlmagicError("A copy needs a ref() or a source() to copy.")
-    compile_options = build.config.get("copy_materialization") or "table"
-    build.scope["adapter"].copy_table(sources, build.node.relation, compile_options)
+    kind = build.config.get("copy_materialization") or "table"
+    build.scope["adapter"].copy_table(sources, build.node.relation, kind)
     _set_options(build)
     return BuildResult("copy")
 
@@ -47,7 +47,7 @@ def seed(build: BigQueryBuild) -> BuildResult:
     read = seed_to_load(build.scope)
     columns = list(map(BigQueryColumn.from_description, read.names, read.types, strict=False))
     with build.replacing(TABLE) as relation:
-        build.bigquery.load_table(relation, columns, read.rows)
+        build.bigquery.load_table(relation, columns, read.rows, append=False)
     _set_options(build)
     return BuildResult("seed", read.rows.num_rows)
 
