@@ -1,13 +1,14 @@
 """SQL, Jinja and Python as HTML, with their keywords, strings and comments marked."""
 
 import functools
+import io
 import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
 from markupsafe import Markup
 
-from sqlmagic_models.frontends.views.markup import html
+from sqlmagic_models.frontends.views.markup import html, joined
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -22,8 +23,21 @@ _LONGEST = 50_000
 def highlighted(text: str, language: Language, longest: int = _LONGEST) -> Markup:
     """Code of more than `longest` characters is left without colours."""
     text = text.strip("\n").rstrip()
-    code = text if len(text) > longest else itertools.starmap(_marked, _stretches(text, language))
+    code = text if len(text) > longest else [_coloured(p, language) for p in _parts(text, language)]
     return html(t'<pre class="code" tabindex="0">{code}</pre>')
+
+
+def _parts(text: str, language: Language) -> list[str]:
+    """Split SQL into lines if no string or comment can span two, since an edit changes few."""
+    lines = io.StringIO(text).readlines()
+    if language != "sql" or "/*" in text:
+        return [text]
+    return [text] if any(line.count("'") % 2 or line.count('"') % 2 for line in lines) else lines
+
+
+@functools.lru_cache(1024)
+def _coloured(text: str, language: Language) -> Markup:
+    return joined(itertools.starmap(_marked, _stretches(text, language)))
 
 
 def for_the_site(text: str, language: Language) -> Markup:

@@ -24,7 +24,7 @@ from sqlmagic_models.core.text_files import decode
 from sqlmagic_models.parsing.inputs import Inputs, file_text
 from sqlmagic_models.parsing.macro_scope import MacroScope
 from sqlmagic_models.parsing.packages import root_name
-from sqlmagic_models.templating.blocks import CLOSED_TAG, find_blocks
+from sqlmagic_models.templating.blocks import CLOSED_TAG, TAG, find_blocks
 from sqlmagic_models.templating.environments import SQL, undefined_name_error
 from sqlmagic_models.templating.macro import MACRO_KINDS, Macro
 from sqlmagic_models.templating.template import has_jinja
@@ -57,13 +57,28 @@ def suspect_names(inputs: Inputs, path: str) -> frozenset[str]:
 def refuse_undefined_names(inputs: Inputs, path: str) -> None:
     """Raise at the first undefined name that the cell for `path` prints or loops over."""
     text, scope = file_text(inputs, path) or "", MacroScope(inputs, root_name(inputs))
+    for name, line in _unguarded_uses(path, _only_jinja(text) if path.endswith(".sql") else text):
+        is_defined = RunScope.provides(name) or scope.resolve(name) is not missing
+        if not is_defined and name in suspect_names(inputs, path):
+            raise undefined_name_error(name).at(Place.within(path, text, line))
+
+
+def _only_jinja(text: str) -> str:
+    """Keep each tag on its line. Most edits change only SQL, and then nothing is parsed again."""
+    pieces = TAG.split(text)
+    pieces[::2] = ["\n" * sql.count("\n") for sql in pieces[::2]]
+    return "".join(pieces)
+
+
+@functools.lru_cache(maxsize=64)
+def _unguarded_uses(path: str, text: str) -> tuple[tuple[str, int], ...]:
+    """Return the name and the line of each use that a template neither sets nor tests."""
+    uses: list[tuple[str, int]] = []
     for tree, lines_above in _templates(path, text):
         unguarded = _unset(tree) - _tested(tree) - _GIVEN_LATER - SQL.globals.keys()
-        for use in (use for use in _printed_or_looped_over(tree) if use.name in unguarded):
-            is_defined = RunScope.provides(use.name) or scope.resolve(use.name) is not missing
-            if not is_defined and use.name in suspect_names(inputs, path):
-                place = Place.within(path, text, lines_above + use.lineno)
-                raise undefined_name_error(use.name).at(place)
+        printed = _printed_or_looped_over(tree)
+        uses += [(use.name, lines_above + use.lineno) for use in printed if use.name in unguarded]
+    return tuple(uses)
 
 
 @functools.lru_cache(maxsize=4)

@@ -52,6 +52,8 @@ def test_markup_nests_and_lists_are_joined():
             "{% raw %}x{% endraw %} 1",
             "<var>{% raw %}</var>x<var>{% endraw %}</var> <samp>1</samp>",
         ),
+        ("sql", "'a\nor' or\n/*\nor */", "<samp>'a\nor'</samp> <b>or</b>\n<i>/*\nor */</i>"),
+        ("sql", "'a\nor'\nor", "<samp>'a\nor'</samp>\n<b>or</b>"),
         ("python", "not x  # y", "<b>not</b> x  <i># y</i>"),
     ],
 )
